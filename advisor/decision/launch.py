@@ -1,8 +1,11 @@
 """The command that starts one replica as it was sized."""
 
+import math
 import shlex
 from string import Formatter
 
+from advisor.domain.launch import LaunchPlan
+from advisor.domain.needs import MustHaves
 from advisor.domain.precision import SIXTEEN_BIT, WEIGHT_FORMATS
 from advisor.performance.deployment import Deployment
 
@@ -59,3 +62,18 @@ def launch_command(deployment: Deployment, context_tokens: int, max_sequences: i
         return all(values[name] is not None for _, name, _, _ in Formatter().parse(part) if name)
 
     return " ".join(part.format(**values) for part in launch.parts if is_complete(part))
+
+
+def launch_plan(
+    deployment: Deployment,
+    context_tokens: int,
+    max_sequences: int,
+    clients_per_replica: float | None,
+    must_have: MustHaves,
+) -> LaunchPlan:
+    """`max_sequences` is the simulated lane's; `clients_per_replica` is None under a request rate."""
+    if clients_per_replica and deployment.framework.reserves_full_context:
+        # Every slot takes memory, so start no more than there are clients to fill.
+        max_sequences = min(max_sequences, math.ceil(clients_per_replica))
+    command = launch_command(deployment, context_tokens, max_sequences)
+    return LaunchPlan(command=command, preparation=preparation(deployment), compose_file=None)

@@ -21,6 +21,13 @@ class Support(Record):
     precisions: tuple[Precision, ...]
 
 
+class Architectures(Record):
+    """Those that the framework's code or documents list, by `model_type`. Others are not shown to fail."""
+
+    source: str
+    model_types: frozenset[str]
+
+
 class Launch(Record):
     """Parts of the launch command. A part whose {placeholder} has no value is left out."""
 
@@ -46,6 +53,7 @@ class Framework(Record):
     frees_window_cache: bool = False  # False also where it is not known
     compresses_embeddings: bool = False
     licence_per_gpu: bool = False
+    architectures: Architectures | None = None
     launch: Launch | None = None  # None for a library
     on_class: dict[str, dict[str, Any]] = Field(default_factory=dict)  # fields that differ by hardware class
     facts: dict[str, Fact]  # an absent fact is not sourced; it does not mean "no"

@@ -1,0 +1,55 @@
+"""Must-haves. Only a sourced "no" rules an option out; a gap in the facts leaves it unverified."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from advisor.domain.framework import Framework
+from advisor.domain.hardware import Device
+from advisor.domain.needs import FEATURE_LABELS, OS_NAMES, MustHaves, OperatingSystem
+
+OPEN_LICENCE = re.compile(r"Apache|MIT|BSD")
+REFUSALS = ("no", "not found")
+
+
+class Check(NamedTuple):
+    is_met: bool | None  # None: not sourced
+    reason: str  # a sentence, for when it is not met or not known
+    attribute: str = ""  # the framework's fact that shows it
+
+
+def _os_check(framework: Framework, device: Device, os: OperatingSystem) -> Check:
+    name, is_mac = OS_NAMES[os], device.platform.hardware_class == "apple"
+    if is_mac != (os == "macos"):
+        needed = "macOS" if is_mac else "Linux or Windows"
+        return Check(False, f"Must run on {name}, but this hardware serves models under {needed}.")
+    if framework.fact(f"os.{os}") in REFUSALS:
+        return Check(False, f"Must run on {name}, and its documents say that it does not.", f"os.{os}")
+    is_listed = name in (framework.fact("os") or "")
+    return Check(is_listed or None, f"Nothing shows that it runs on {name}.", "os")
+
+
+def _feature_check(framework: Framework, key: str) -> Check:
+    attribute = "licence" if key == "open_source" else key
+    value = framework.fact(attribute)
+    if value is None:
+        return Check(None, f"{FEATURE_LABELS[key]} is a must-have, and is not sourced for it.")
+    reason = f'{FEATURE_LABELS[key]} is a must-have, and what is on record for it is "{value}".'
+    if key == "open_source":
+        return Check(bool(OPEN_LICENCE.match(value)), reason, attribute)
+    return Check(False if value in REFUSALS else value.startswith("yes") or None, reason, attribute)
+
+
+def _checks(framework: Framework, device: Device, must_have: MustHaves) -> Iterator[Check]:
+    if must_have.os:
+        yield _os_check(framework, device, must_have.os)
+    for key in must_have.features:
+        yield _feature_check(framework, key)
+
+
+def unmet_must_have(framework: Framework, device: Device, must_have: MustHaves) -> Check | None:
+    return next((check for check in _checks(framework, device, must_have) if check.is_met is False), None)
+
+
+def unverified_must_haves(framework: Framework, device: Device, must_have: MustHaves) -> list[str]:
+    return [check.reason for check in _checks(framework, device, must_have) if check.is_met is None]
