@@ -8,9 +8,10 @@ from advisor.ui.blocks import STYLE
 
 VIEWS_DIR = Path(__file__).with_name("views")
 PAGES = [
-    VIEWS_DIR / f"{name}.py" for name in ("requirements", "recommendation", "evidence", "claims", "memo")
+    VIEWS_DIR / f"{name}.py"
+    for name in ("requirements", "recommendation", "cost", "evidence", "claims", "memo")
 ]
-REQUIREMENTS, RECOMMENDATION, *_, MEMO = PAGES
+REQUIREMENTS, RECOMMENDATION, COST, *_, MEMO = PAGES
 
 
 def run() -> None:
