@@ -1,0 +1,169 @@
+"""Reads a Windows machine from CIM, the registry and the kernel's list of processors."""
+
+import json
+import re
+import struct
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from probes.machine import nvidia
+from probes.machine.facts import CPU_VENDORS, Accelerator, Cpu, Machine, Memory, isa_among
+from probes.machine.host import Host, whole_number
+from probes.machine.pci_ids import NVIDIA, VENDORS, gpu_kind
+
+# Win32_VideoController.AdapterRAM has 32 bits, so memory comes from the key of the device's driver.
+SCRIPT = r"""
+$ErrorActionPreference = 'SilentlyContinue';
+[Console]::OutputEncoding = [Text.Encoding]::UTF8;
+$set = 'HKLM:\SYSTEM\CurrentControlSet';
+@{
+cpu = Get-CimInstance Win32_Processor | Select-Object -First 1 Name, Manufacturer;
+system = Get-CimInstance Win32_ComputerSystem | Select-Object Manufacturer, Model;
+memory = Get-CimInstance Win32_OperatingSystem | Select-Object TotalVisibleMemorySize, FreePhysicalMemory;
+adapters = @(Get-CimInstance Win32_VideoController | ForEach-Object {
+$key = (Get-ItemProperty -LiteralPath ($set + '\Enum\' + $_.PNPDeviceID)).Driver;
+$size = (Get-ItemProperty -LiteralPath ($set + '\Control\Class\' + $key)).'HardwareInformation.qwMemorySize';
+@{ Name = $_.Name; PNPDeviceID = $_.PNPDeviceID; DriverVersion = $_.DriverVersion; Size = $size } });
+npus = @(Get-CimInstance Win32_PnPEntity -Filter 'PNPClass = ''ComputeAccelerator''' |
+Select-Object Name, PNPDeviceID)
+} | ConvertTo-Json -Depth 4 -Compress
+""".replace("\n", " ")
+# HypervisorPresent is true on most real PCs too, as Windows runs its own security under Hyper-V.
+VIRTUAL_SYSTEMS = re.compile(r"virtual|vmware|kvm|qemu|xen|parallels|amazon ec2|google compute", re.I)
+CORE, NUMA_NODE, CACHE, PACKAGE, ALL_RELATIONS = 0, 1, 2, 3, 0xFFFF
+LLVM_ISA_NAMES = {
+    "avxvnni": "avx_vnni",
+    "avx512vnni": "avx512_vnni",
+    "avx512bf16": "avx512_bf16",
+    "amx-bf16": "amx_bf16",
+    "amx-int8": "amx_int8",
+    "neon": "asimd",
+    "dotprod": "asimddp",
+}
+
+
+def processor_records() -> bytes:
+    """SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX records, end to end."""
+    if sys.platform != "win32":
+        return b""
+    import ctypes
+
+    query, size = ctypes.windll.kernel32.GetLogicalProcessorInformationEx, ctypes.c_ulong(0)
+    query(ALL_RELATIONS, None, ctypes.byref(size))
+    records = ctypes.create_string_buffer(size.value)
+    return records.raw[: size.value] if query(ALL_RELATIONS, records, ctypes.byref(size)) else b""
+
+
+def instruction_sets() -> tuple[str, ...]:
+    """From Numba's LLVM, since Windows does not report AVX-512 BF16 or AMX."""
+    from llvmlite.binding import get_host_cpu_features  # type: ignore[import-untyped, unused-ignore]
+
+    try:
+        features = get_host_cpu_features()
+    except RuntimeError:
+        return ()
+    return isa_among({LLVM_ISA_NAMES.get(name, name) for name, is_present in features.items() if is_present})
+
+
+def read_machine(
+    host: Host,
+    records: Callable[[], bytes] = processor_records,
+    isa: Callable[[], tuple[str, ...]] = instruction_sets,
+) -> Machine:
+    output = host.run("powershell.exe", "-NoProfile", "-NonInteractive", "-Command", SCRIPT)
+    try:
+        cim = json.loads(output.lstrip("\ufeff"))
+    except ValueError:
+        cim = {}
+    sizes_kib = cim.get("memory") or {}
+    total, free = (
+        whole_number(sizes_kib.get(key)) for key in ("TotalVisibleMemorySize", "FreePhysicalMemory")
+    )
+    memory = Memory(total_bytes=total and total * 1024, available_bytes=free and free * 1024)
+    cards, notes = nvidia.accelerators(host, memory)
+    others = [*_gpus(cim.get("adapters") or [], memory), *_npus(cim.get("npus") or [], memory)]
+    return Machine(
+        os="Windows",
+        cpu=_cpu(cim, records(), isa(), len(host.allowed_cpus)),
+        memory=memory,
+        accelerators=(*cards, *others),
+        notes=(
+            *notes,
+            *["PowerShell gave no answer, so the CPU, memory and GPUs may be unknown."] * (not cim),
+        ),
+    )
+
+
+def _bodies(records: bytes, wanted: int) -> Iterator[bytes]:
+    while records:
+        relation, size = struct.unpack_from("<II", records)
+        if relation == wanted:
+            yield records[8:size]
+        records = records[max(size, 8) :]
+
+
+def _cpu(cim: dict[str, Any], records: bytes, isa: tuple[str, ...], threads: int) -> Cpu:
+    chip, system = cim.get("cpu") or {}, cim.get("system")
+    # A core's record has its efficiency class, highest for the fastest, and a mask of its logical CPUs.
+    cores = [struct.unpack_from("<xB22xQ", body) for body in _bodies(records, CORE)]
+    classes = Counter(efficiency_class for efficiency_class, _ in cores)
+    performance_cores = classes[max(classes)] if len(classes) > 1 else None
+    cache_bytes: Counter[int] = Counter()
+    for level, size_bytes in (struct.unpack_from("<B3xI", body) for body in _bodies(records, CACHE)):
+        cache_bytes[level] += size_bytes
+    return Cpu(
+        name=(chip.get("Name") or "").strip() or None,
+        vendor=CPU_VENDORS.get(chip.get("Manufacturer", "")),
+        physical_cores=len(cores) or None,
+        logical_cores=sum(mask.bit_count() for _, mask in cores) or None,
+        performance_cores=performance_cores,
+        efficiency_cores=performance_cores and len(cores) - performance_cores,
+        sockets=len(list(_bodies(records, PACKAGE))) or None,
+        numa_nodes=len(list(_bodies(records, NUMA_NODE))) or None,
+        isa=isa,
+        last_level_cache_bytes=cache_bytes[max(cache_bytes, default=0)] or None,
+        is_virtual=bool(VIRTUAL_SYSTEMS.search(str(list(system.values())))) if system else None,
+        usable_threads=threads,
+        usable_cores=min(len(cores), threads) or None,
+    )
+
+
+def _pci_ids(device: dict[str, Any]) -> tuple[int, int]:
+    ids = re.match(r"PCI\\VEN_([\dA-F]{4})&DEV_([\dA-F]{4})", device.get("PNPDeviceID") or "")
+    return (int(ids[1], 16), int(ids[2], 16)) if ids else (0, 0)
+
+
+def _gpus(adapters: list[dict[str, Any]], memory: Memory) -> Iterator[Accelerator]:
+    for adapter in adapters:
+        vendor_id, device_id = _pci_ids(adapter)
+        kind = gpu_kind(vendor_id, device_id)
+        if kind is None or (vendor_id == NVIDIA and nvidia.library()):
+            continue
+        size = adapter.get("Size")  # some drivers write it as binary
+        own_bytes = int.from_bytes(size, "little") if isinstance(size, list) else whole_number(size)
+        gpu = Accelerator(
+            kind=kind,
+            vendor=VENDORS[vendor_id],
+            name=adapter.get("Name") or f"{VENDORS[vendor_id]} GPU",
+            memory_bytes=own_bytes or None,
+            memory_origin="the driver's registry key" if own_bytes else None,
+            shares_system_memory=kind == "igpu",
+            driver=adapter.get("DriverVersion"),
+            pci_device_id=device_id,
+        )
+        # Windows lends an integrated GPU about half of the memory, more than most firmware sets aside.
+        borrows = kind == "igpu" and (own_bytes or 0) <= (memory.total_bytes or 0) / 2
+        yield gpu.in_system_memory(memory) if borrows else gpu
+
+
+def _npus(devices: list[dict[str, Any]], memory: Memory) -> Iterator[Accelerator]:
+    for device in devices:
+        vendor_id, device_id = _pci_ids(device)
+        if vendor_id == NVIDIA:
+            continue  # a card in compute-only mode, which NVML lists
+        name = device.get("Name") or "NPU"
+        vendor = VENDORS.get(vendor_id, name.split()[0])
+        npu = Accelerator(kind="npu", vendor=vendor, name=name, pci_device_id=device_id or None)
+        yield npu.in_system_memory(memory)
