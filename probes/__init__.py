@@ -1,1 +1,1 @@
-"""Hardware detection and live benchmarks. Imports nothing from advisor."""
+"""Measures a machine and the engines on it. Nothing here imports from `advisor`."""

@@ -82,7 +82,7 @@ def _import(paths: list[Path], options: dict[str, Any], dry_run: bool, as_json: 
         notes = [f"{preview.name}: {note}" for preview in previews for note in _notes(preview)]
         ids = [preview.import_id for preview in previews if preview.new and not dry_run]
         answer = {"added": added, "new": new, "imports": ids, "notes": notes}
-        typer.echo(json.dumps(answer | {"measurements": list(map(_measurement_json, rows.values()))}))
+        typer.echo(json.dumps(answer | {"measurements": list(map(measurement_json, rows.values()))}))
     elif dry_run:
         typer.echo(f"Nothing is stored. Without --dry-run, this adds {counted(new, 'measurement')}.")
     else:
@@ -92,7 +92,7 @@ def _import(paths: list[Path], options: dict[str, Any], dry_run: bool, as_json: 
                 typer.echo(f"To undo {preview.name}: advisor evidence remove {preview.import_id}")
 
 
-def _measurement_json(row: "Measurement") -> dict[str, Any]:
+def measurement_json(row: "Measurement") -> dict[str, Any]:
     from advisor.domain.measurement import METRIC_UNITS
 
     measured = [metric for metric in METRIC_UNITS if getattr(row, metric) is not None]

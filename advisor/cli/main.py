@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from advisor.cli import accuracy, claims, comparisons, evidence
+from advisor.cli import accuracy, claims, comparisons, evidence, probe
 from advisor.cli.common import (
     AsJson,
     BatchFile,
@@ -35,6 +35,7 @@ app = typer.Typer(
 app.add_typer(evidence.commands)
 app.add_typer(claims.commands)
 app.add_typer(accuracy.commands)
+app.add_typer(probe.commands)
 comparisons.add_to(evidence.evidence)
 
 

@@ -61,14 +61,17 @@ class Measurement(Record):
 
     model: str
     dense_parameters: Size | None = None  # of a dense model whose shape is not known
+    model_shape: str | None = None  # a Model as JSON, of a probed model outside the catalogue
     weight_bytes: Size | None = None
     precision: str | None = None
     fp8_scaling: Fp8Scaling | None = None
     kv_precision: str | None = None
     hardware: str
+    machine: str | None = None  # the fingerprint of the computer that ran a probed engine
     devices: PositiveCount | None = None
     framework: str
     framework_version: str | None = None  # with the build's backend, where an engine has several
+    engine_flags: str | None = None  # all that a probe started it with
     settings: str | None = None  # of a tuning trial; None for the source's ordinary set-up
     tp: PositiveCount | None = None
     pp: PositiveCount | None = None
@@ -80,6 +83,7 @@ class Measurement(Record):
     concurrency: PositiveCount | None = None
     requests_per_s: PositiveFloat | None = None  # offered
     requests: PositiveCount | None = None  # completed
+    repeats: PositiveCount | None = None  # of the load, over which `requests` are pooled
     failed_requests: Count | None = None
     dataset: str | None = None  # of real prompts, whose lengths vary; None for synthetic ones
     cached_tokens: Count | None = None  # context that precedes the prompt and is not read again

@@ -46,6 +46,12 @@ STEPS = (
     CREATE TABLE imports (id TEXT PRIMARY KEY, name TEXT NOT NULL, format TEXT NOT NULL, added TEXT NOT NULL);
     CREATE TABLE claims (id TEXT PRIMARY KEY, claim TEXT NOT NULL);
     """,
+    """
+    ALTER TABLE measurements ADD COLUMN model_shape TEXT;
+    ALTER TABLE measurements ADD COLUMN machine TEXT;
+    ALTER TABLE measurements ADD COLUMN engine_flags TEXT;
+    ALTER TABLE measurements ADD COLUMN repeats INTEGER;
+    """,
 )
 
 

@@ -6,7 +6,7 @@ from advisor.domain.measurement import METRIC_UNITS, THROUGHPUT, Measurement, Ne
 from advisor.domain.units import gib_text
 from advisor.performance.calibration import Calibration
 from advisor.performance.ceiling import Ceiling, Limit, Load
-from advisor.performance.closed_form import batch_of, closed_loop, fixed_batch
+from advisor.performance.closed_form import USUAL_OPENING_SHARE, batch_of, closed_loop, fixed_batch
 from advisor.performance.deployment import Deployment
 from advisor.performance.explanation import time_shares
 from advisor.performance.memory import (
@@ -48,7 +48,9 @@ def memory_fault(deployment: Deployment, context_tokens: int) -> str | None:
     )
 
 
-def estimate(deployment: Deployment, load: Load, calibration: Calibration) -> Estimate:
+def estimate(
+    deployment: Deployment, load: Load, calibration: Calibration, opening_share: float = USUAL_OPENING_SHARE
+) -> Estimate:
     concurrency, output_tokens = load.concurrency or 1, load.output_tokens
     prompt_tokens = load.cached_tokens + load.input_tokens
     if fault := deployment.layout_fault() or memory_fault(deployment, prompt_tokens + output_tokens - 1):
@@ -59,7 +61,7 @@ def estimate(deployment: Deployment, load: Load, calibration: Calibration) -> Es
     running = min(
         concurrency, sequences_that_fit(deployment, held_tokens), deployment.max_sequences * deployment.lanes
     )
-    batch = batch_of(deployment, running, load.input_tokens, output_tokens, load.cached_tokens)
+    batch = batch_of(deployment, running, load.input_tokens, output_tokens, load.cached_tokens, opening_share)
     serve = fixed_batch if load.in_step else closed_loop
     work, fit = step_work(deployment), calibration.coefficients(deployment)
     ttft_s, tpot_s = map(float, serve(work, fit, batch))

@@ -16,14 +16,18 @@ DENSE_PARAMETERS = range(10**7, 10**13)
 
 
 def model_of(row: Measurement) -> Model | None:
-    return _model(row.model, row.dense_parameters, row.precision, row.weight_bytes)
+    return _model(row.model, row.dense_parameters, row.precision, row.weight_bytes, row.model_shape)
 
 
 @lru_cache(maxsize=1024)
 def _model(
-    name: str, dense_parameters: int | None, precision: str | None, weight_bytes: int | None
+    name: str,
+    dense_parameters: int | None,
+    precision: str | None,
+    weight_bytes: int | None,
+    shape: str | None,
 ) -> Model | None:
-    model = catalogue_model(name)
+    model = Model.model_validate_json(shape) if shape else catalogue_model(name)
     if model is None and (dense_parameters or 0) in DENSE_PARAMETERS:
         model = typical_model(ModelSize(name=name[:200], parameters=dense_parameters))
     if model and weight_bytes and precision:
@@ -36,13 +40,13 @@ def ceiling_of(row: Measurement) -> Ceiling | None:
         return None
     kv_precision = row.kv_precision if row.kv_precision in KV_BYTES_PER_ELEMENT else None
     shards = min(max(row.tp or row.devices, row.ep or 1), row.devices)
-    weights = row.model, row.dense_parameters, row.precision, row.weight_bytes
+    weights = row.model, row.dense_parameters, row.precision, row.weight_bytes, row.model_shape
     return _ceiling(weights, row.hardware, kv_precision, row.devices, shards)
 
 
 @lru_cache(maxsize=4096)
 def _ceiling(
-    weights: tuple[str, int | None, str, int | None],
+    weights: tuple[str, int | None, str, int | None, str | None],
     hardware: str,
     kv_precision: str | None,
     devices: int,

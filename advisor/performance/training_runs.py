@@ -79,7 +79,7 @@ def _newest(rows: list[Measurement]) -> list[Measurement]:
     return [row for key, row in zip(keys, rows, strict=True) if (row.date or "") == latest[key]]
 
 
-def _deployment_of(row: Measurement, device: Device | None) -> Deployment | None:
+def deployment_of_run(row: Measurement, device: Device | None) -> Deployment | None:
     model = model_of(row)
     tp = row.tp or (1 if row.devices == 1 else None)
     if model is None or device is None or tp is None:
@@ -109,7 +109,7 @@ def _deployment_of(row: Measurement, device: Device | None) -> Deployment | None
 
 
 def _training_run(row: Measurement, device: Device | None) -> TrainingRun | None:
-    deployment = _deployment_of(row, device)
+    deployment = deployment_of_run(row, device)
     if deployment is None or row.concurrency is None:
         return None
     if row.mode == "saturated":
@@ -123,7 +123,12 @@ def _training_run(row: Measurement, device: Device | None) -> TrainingRun | None
     if deployment.pp > 1 and deployment.lanes > 1 and not is_closed_loop:
         return None  # whether a fixed batch was split over the stages is not known
     batch = batch_of(
-        deployment, row.concurrency, input_tokens, output_tokens, row.cached_tokens or 0, _opening_share(row)
+        deployment,
+        row.concurrency,
+        input_tokens,
+        output_tokens,
+        row.cached_tokens or 0,
+        opening_share_of(row),
     )
     e2e_s, ttft_s = None, None if row.input_tokens is None else _seconds(row.ttft_ms)
     if not (row.ttft_ms or row.tpot_ms) and row.output_tokens:
@@ -133,10 +138,11 @@ def _training_run(row: Measurement, device: Device | None) -> TrainingRun | None
     return None if _outruns_the_peak(run) else run
 
 
-def _opening_share(row: Measurement) -> float:
+def opening_share_of(row: Measurement) -> float:
     if row.statistic == "median":
         return 0
-    return min((row.concurrency or 1) / row.requests, 1) if row.requests else USUAL_OPENING_SHARE
+    opening = (row.concurrency or 1) * (row.repeats or 1)
+    return min(opening / row.requests, 1) if row.requests else USUAL_OPENING_SHARE
 
 
 def _saturated_run(row: Measurement, deployment: Deployment) -> TrainingRun | None:

@@ -4,12 +4,14 @@ import hashlib
 from collections import Counter
 from collections.abc import Collection
 
+from pydantic import ValidationError
+
 from advisor.catalog.validation import validated
 from advisor.domain.base import InputError, faults_in
 from advisor.domain.figure_text import counted, number_text
 from advisor.domain.imports import Fields
 from advisor.domain.measurement import METRIC_UNITS, Measurement
-from advisor.performance.run_conditions import ceiling_of, share_of_ceiling
+from advisor.performance.run_conditions import ceiling_of, model_of, share_of_ceiling
 
 ID_PREFIX = "import-"
 # Failed requests are left out of the latencies, and leave the server less loaded than stated.
@@ -49,6 +51,11 @@ def _measurement(fields: Fields) -> Measurement:
         digest = hashlib.sha256(repr(sorted(fields.items())).encode()).hexdigest()
         fields = fields | {"id": ID_PREFIX + digest[:16]}
     row = validated(Measurement, fields)
+    if row.model_shape:
+        try:
+            model_of(row)
+        except ValidationError:
+            raise InputError("model_shape: not as a probe wrote it; clear the cell") from None
     if row.tp and row.devices and row.tp > row.devices:
         raise InputError(f"tp: {row.tp} is more than the {row.devices} of devices")
     if row.total_tokens_per_s and (row.output_tokens_per_s or 0) > row.total_tokens_per_s * 1.001:

@@ -9,7 +9,7 @@ from advisor.ui.blocks import STYLE
 VIEWS_DIR = Path(__file__).with_name("views")
 PAGES = [
     VIEWS_DIR / f"{name}.py"
-    for name in ("requirements", "recommendation", "cost", "evidence", "claims", "memo")
+    for name in ("requirements", "recommendation", "cost", "evidence", "claims", "probe", "memo")
 ]
 REQUIREMENTS, RECOMMENDATION, COST, *_, MEMO = PAGES
 

@@ -7,9 +7,10 @@ from typing import Protocol, cast
 
 from advisor.domain.base import InputError
 from advisor.domain.imports import Conditions
+from advisor.evidence.importers._runs import model_label
 from advisor.evidence.importers._upload import COUNTED_PARAMETERS, USED_A_GPU, Reading, Upload
 
-__all__ = ["COUNTED_PARAMETERS", "USED_A_GPU", "Reading", "read_upload"]
+__all__ = ["COUNTED_PARAMETERS", "USED_A_GPU", "Reading", "model_label", "read_upload"]
 
 
 class Importer(Protocol):

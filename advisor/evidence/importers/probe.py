@@ -20,6 +20,7 @@ class Results(Record):
     format: Literal["advisor-probe"]
     version: StrictInt
     measurements: list[dict[str, Any]]
+    details: dict[str, Any] | None = None  # all that the probe saw, for people to read
 
 
 def read(upload: Upload, given: Conditions) -> Reading | None:

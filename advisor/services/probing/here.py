@@ -1,0 +1,67 @@
+"""This computer: its hardware, and the engines that are installed on it."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from advisor.catalog.files import write_whole
+from advisor.domain.base import InputError
+from advisor.domain.machine import MachineReport
+from advisor.domain.probe import EngineStatus
+from advisor.evidence.store import store_path
+from advisor.services.machine_report import describe
+from probes.engines import engines
+from probes.machine import Machine, detect
+
+
+def probes_dir() -> Path:
+    folder = store_path().parent / "probes"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"cannot use {folder}: {error.strerror}. Set ADVISOR_HOME to use another folder."
+        ) from error
+    return folder
+
+
+def _kept_path(machine: Machine) -> Path:
+    return probes_dir() / f"machine-{machine.fingerprint}.json"
+
+
+def with_kept_bandwidth(machine: Machine) -> Machine:
+    with suppress(OSError, ValueError):
+        kept = Machine.model_validate_json(_kept_path(machine).read_bytes())
+        return machine.model_copy(update={"read_bandwidth_gb_s": kept.read_bandwidth_gb_s})
+    return machine
+
+
+def with_new_bandwidth(machine: Machine) -> Machine:
+    from probes.machine.bandwidth import measured  # NumPy is slow to import
+
+    machine = measured(machine)
+    write_whole(_kept_path(machine), machine.model_dump_json(indent=1).encode())
+    return machine
+
+
+def this_machine(measure: bool) -> MachineReport:
+    """Without `measure`, the bandwidth is the one last measured on the same hardware, if any."""
+    return describe((with_new_bandwidth if measure else with_kept_bandwidth)(detect()))
+
+
+def engine_statuses() -> list[EngineStatus]:
+    """Those that are ready come first."""
+    statuses = []
+    for engine in engines().values():
+        program = engine.installed_program()
+        statuses.append(
+            EngineStatus(
+                name=engine.name,
+                title=engine.title,
+                model_help=engine.model_help,
+                options=engine.options,
+                is_ready=bool(program) or engine.program_name is None,
+                program=str(program) if program else None,
+                install_command=engine.install_command,
+            )
+        )
+    return sorted(statuses, key=lambda each: (not each.is_ready, each.program is None))

@@ -1,0 +1,151 @@
+"""This machine, and a live measurement of an engine on it."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import streamlit as st
+
+from advisor.domain.base import InputError
+from advisor.domain.measurement import METRIC_LABELS
+from advisor.domain.probe import ProbeResult
+from advisor.report.document import KeyFigures, Section
+from advisor.report.machine import machine_blocks
+from advisor.report.probe import closing_notes, engine_blocks, probe_sections
+from advisor.services.probing.here import engine_statuses, this_machine
+from advisor.services.probing.request import ProbeRequest
+from advisor.services.probing.run import Probe
+from advisor.ui.blocks import show_block, show_error, show_legend, show_section, show_text
+from advisor.ui.draft import draft, reset_widgets, scenario_of
+from advisor.ui.navigation import REQUIREMENTS
+from advisor.ui.probe_form import probe_form
+
+REFRESH_S = 2  # drawing takes CPU time from the engine
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+@dataclass
+class Latest:
+    probe: Probe | None = None
+    turn: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def is_running(self) -> bool:
+        return self.probe is not None and not self.probe.wait(0)
+
+
+@st.cache_resource
+def _latest() -> Latest:
+    """One for the whole app: two probes would measure each other, and a reload must still find Cancel."""
+    return Latest()
+
+
+def _machine() -> None:
+    with st.container(horizontal=True):
+        measures = st.button("Measure memory bandwidth")
+        adopts = st.button("Use this machine in the scenario", help="Replaces the scenario's hardware.")
+    report = this_machine(measure=False)
+    if measures or (adopts and not report.read_bandwidth_gb_s):
+        with st.spinner("Measuring memory bandwidth, for up to 20 s..."):
+            report = this_machine(measure=True)
+    if adopts:
+        draft()["hardware"] = [each["known"] for each in report.model_dump(mode="json")["hardware"]]
+        reset_widgets()
+        lacking = [f"{each.name} needs {', '.join(each.lacking)}" for each in report.hardware if each.lacking]
+        show_text("; ".join(["The scenario now has this machine's hardware", *lacking]) + ".", "subheading")
+        st.page_link(REQUIREMENTS, label="Open the requirements")
+    with st.expander("This machine's hardware", expanded=measures):
+        show_section(Section("", machine_blocks(report)))
+
+
+def _start(request: Callable[[], ProbeRequest]) -> None:
+    latest = _latest()
+    with latest.turn, st.spinner("Starting..."):
+        if not latest.is_running:
+            latest.probe = Probe(request())
+    st.rerun()
+
+
+def _show_results(result: ProbeResult) -> None:
+    for section in probe_sections(result):
+        st.subheader(section.title, anchor=False)
+        show_section(section)
+
+
+@st.fragment(run_every=REFRESH_S)
+def _progress(probe: Probe) -> None:
+    if probe.wait(0):
+        st.rerun()
+    result = probe.result
+    st.progress(min(result.share_done, 1.0))
+    show_text(result.stage, "subheading")
+    st.button(
+        "Cancel", on_click=probe.cancel, help="Stops the engine, and keeps the levels that have finished."
+    )
+    if result.live:
+        show_block(
+            KeyFigures(
+                {
+                    f"Mean {METRIC_LABELS[name]} of the latest replies": each
+                    for name, each in result.live.items()
+                }
+            )
+        )
+    _show_results(result)
+
+
+def _outcome(probe: Probe) -> None:
+    result = probe.result
+    if result.download_size:
+        show_text(f"{probe.request.spec.model} must first be downloaded from Hugging Face.", "body")
+        if st.button(f"Download {result.download_size} and run"):
+            _start(probe.request.with_download)
+    elif result.error:
+        show_error(InputError(result.error))
+    _show_results(result)
+    for note in closing_notes(result):
+        show_text(note, "note")
+    if content := probe.results_file():
+        st.download_button(
+            "Download the results", content, "probe.json", "application/json", on_click="ignore"
+        )
+        show_legend()
+
+
+def _new_probe() -> None:
+    _machine()
+    statuses, scenario = engine_statuses(), None
+    with suppress(InputError):  # a probe needs no scenario, so an unfinished one is left aside
+        scenario = scenario_of(draft())
+    st.subheader("What can run here", anchor=False)
+    show_section(Section("", engine_blocks(statuses)))
+    st.subheader("Run a probe", anchor=False)
+    request = probe_form(statuses, scenario)
+    if st.button("Run the probe", type="primary"):
+        _start(request)
+
+
+def page() -> None:
+    st.title("Probe")
+    if st.get_option("server.address") not in LOOPBACK:
+        show_text(
+            "This app is open to other computers, so it starts no probe. Run `advisor probe` on the "
+            "server, or import its file on the Evidence page.",
+            "body",
+        )
+        return
+    latest = _latest()
+    if latest.probe and latest.is_running:
+        _progress(latest.probe)
+        return
+    try:
+        _new_probe()
+        if latest.probe:
+            _outcome(latest.probe)
+    except InputError as error:
+        show_error(error)
+
+
+if __name__ == "__main__":
+    page()

@@ -1,0 +1,1 @@
+"""Sends requests to a server, and turns their timestamps into metrics."""

@@ -1,0 +1,151 @@
+"""Starts programs so that they, and all that they start, can be ended."""
+
+import asyncio
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from probes.crashes import likely_cause
+from probes.spec import ProbeError, RefusedError
+
+GRACE_S, CRASH_S = 5, 2
+POLL_S = 0.05
+LINES_SHOWN, LINE_CHARACTERS = 15, 300
+SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
+TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]")
+TELEMETRY_OFF = {
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "NNCF_CI": "1",
+    "OLLAMA_NO_CLOUD": "1",
+    "OPENVINO_TELEMETRY_OPTOUT": "1",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "VLLM_NO_USAGE_STATS": "1",
+}
+
+
+def apart() -> dict[str, Any]:
+    """Popen's arguments for a process that Ctrl-C does not reach, and whose orphans can be found."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
+
+
+def family(pid: int) -> list[psutil.Process]:
+    """A process that was started `apart`, and its living descendants."""
+    members: dict[int, psutil.Process] = {}
+    with suppress(psutil.Error):
+        leader = psutil.Process(pid)
+        members = {each.pid: each for each in (leader, *leader.children(recursive=True))}
+    if sys.platform != "win32":
+        # The workers of a crashed engine have lost their parent, but not their session.
+        for other in psutil.pids():
+            with suppress(OSError, psutil.Error):
+                if other not in members and os.getsid(other) == pid:
+                    members[other] = psutil.Process(other)
+    return [each for each in members.values() if _is_alive(each)]
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def end_family(pid: int) -> None:
+    members: list[psutil.Process] = []
+    for stop in (psutil.Process.terminate, psutil.Process.kill):
+        members = list({*filter(_is_alive, members), *family(pid)})
+        for member in members:
+            with suppress(psutil.Error):
+                stop(member)
+        # psutil.wait_procs would wait out an orphan that no init process reaps, as in many containers.
+        for _ in range(round(GRACE_S / POLL_S)):
+            if not any(map(_is_alive, members)):
+                break
+            time.sleep(POLL_S)
+
+
+class Program:
+    """A running program, whose output goes to a file."""
+
+    def __init__(self, name: str, process: subprocess.Popen[bytes], log_path: Path) -> None:
+        self.name, self.process, self._log_path = name, process, log_path
+
+    @property
+    def log(self) -> str:
+        return TERMINAL_CODE.sub("", self._log_path.read_text(encoding="utf-8", errors="replace"))
+
+    def require_running(self) -> None:
+        if (status := self.process.poll()) is not None:
+            raise self.failure(f"stopped with exit status {status}")
+
+    async def notice_a_crash(self) -> None:
+        """After a failed request. A server drops its connections a little before it exits."""
+        for _ in range(round(CRASH_S / POLL_S)):
+            self.require_running()
+            await asyncio.sleep(POLL_S)
+
+    async def output(self, timeout_s: float) -> str:
+        """Waits for a program that ends by itself."""
+        deadline_s = time.monotonic() + timeout_s
+        while self.process.poll() is None:
+            if time.monotonic() > deadline_s:
+                raise self.failure(f"did not finish within {timeout_s:g} s")
+            await asyncio.sleep(POLL_S)
+        if self.process.returncode:
+            self.require_running()
+        return self.log
+
+    def failure(self, what: str) -> ProbeError:
+        log = self.log
+        for name, value in os.environ.items():
+            if SECRET_NAME.search(name) and len(value) > 7:
+                log = log.replace(value, "***")
+        lines = [f"  {line[:LINE_CHARACTERS]}" for line in log.splitlines() if line.strip()][-LINES_SHOWN:]
+        cause = likely_cause(log, self.process.poll())
+        return ProbeError(
+            "\n".join([f"{self.name} {what}.", cause, *(["Its last lines:", *lines] if lines else [])])
+        )
+
+
+@contextmanager
+def started(
+    name: str,
+    command: Sequence[str | Path],
+    variables: Mapping[str, str],
+    log_path: Path,
+    pids: list[int],
+    on_start: Callable[[], None],
+) -> Iterator[Program]:
+    # An engine that found a key in its environment would ask the probe for it.
+    inherited = {key: value for key, value in os.environ.items() if not key.endswith("_API_KEY")}
+    try:
+        with log_path.open("wb") as log:
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=inherited | {"PYTHONUNBUFFERED": "1", **variables, **TELEMETRY_OFF},
+                **apart(),
+            )
+    except OSError as error:
+        raise RefusedError(f"cannot start {command[0]}: {error.strerror}") from error
+    pids.append(process.pid)
+    try:
+        on_start()
+        yield Program(name, process, log_path)
+    finally:
+        end_family(process.pid)
+        process.poll()
+        pids.remove(process.pid)
