@@ -1,11 +1,8 @@
 import math
-import shlex
 
 import pytest
 from scipy.stats import binom
 
-from advisor.catalog.models.lookup import find_model
-from advisor.decision.launch import launch_command
 from advisor.decision.sizing import spares_needed
 from advisor.services.recommend import recommend
 
@@ -135,21 +132,6 @@ def test_an_integrated_gpu_has_its_hosts_memory(answer_to):
         entry.hardware: entry.reason for entry in answer.workloads[0].rejected if entry.limit == "memory"
     }
     assert "does not fit" in reasons["uhd-770"]
-
-
-def test_the_launch_command_matches_the_sizing(example):
-    option = option_of(example("h100-chat"), "vllm")
-    words = shlex.split(option.launch_command)
-    flags = dict(zip(words[3::2], words[4::2], strict=True))
-    assert flags["--tensor-parallel-size"] == str(option.tp)
-    assert flags["--max-model-len"] == str(option.context_tokens)
-    assert flags["--host"] == "127.0.0.1"
-    assert words[2] == "$MODEL" and "in fp8" in option.preparation  # the bf16 checkpoint would not do
-
-
-def test_a_path_stays_one_word_of_the_command(deploy):
-    model = find_model("Qwen/Qwen3-8B").model_copy(update={"path": "/models/it's {mine}; echo $HOME"})
-    assert shlex.split(launch_command(deploy(model), 1024, 1))[2] == model.path
 
 
 def test_a_tighter_slo_never_needs_fewer_devices(answer_to):

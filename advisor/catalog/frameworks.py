@@ -1,6 +1,7 @@
 """The frameworks of data/frameworks/, a file each."""
 
 from functools import cache
+from typing import Any
 
 from advisor.catalog.files import DATA_DIR, read_toml
 from advisor.domain.base import unknown_name
@@ -21,3 +22,9 @@ def find_framework(framework_id: str) -> Framework:
 
 def framework_name(framework_id: str) -> str:
     return frameworks()[framework_id].name if framework_id in frameworks() else framework_id
+
+
+@cache
+def device_access() -> dict[str, dict[str, Any]]:
+    """Keys of a Compose service, by hardware class."""
+    return read_toml("containers.toml")

@@ -9,7 +9,9 @@ from advisor.domain.hardware import Device
 from advisor.domain.needs import FEATURE_LABELS, OS_NAMES, MustHaves, OperatingSystem
 
 OPEN_LICENCE = re.compile(r"Apache|MIT|BSD")
-REFUSALS = ("no", "not found")
+REFUSALS = ("no", "not found")  # "not found": its code and documents were searched
+# A framework that lists Windows need not mean these accelerators.
+LINUX_CLASSES = ("amd-gpu", "gaudi", "tpu")
 
 
 class Check(NamedTuple):
@@ -19,14 +21,20 @@ class Check(NamedTuple):
 
 
 def _os_check(framework: Framework, device: Device, os: OperatingSystem) -> Check:
-    name, is_mac = OS_NAMES[os], device.platform.hardware_class == "apple"
-    if is_mac != (os == "macos"):
-        needed = "macOS" if is_mac else "Linux or Windows"
-        return Check(False, f"Must run on {name}, but this hardware serves models under {needed}.")
+    name, hardware_class = OS_NAMES[os], device.platform.hardware_class
+    if hardware_class == "apple" and os != "macos":
+        return Check(False, f"{name} is a must-have, but Apple's GPUs are driven through macOS.")
+    may_be_a_mac = hardware_class == "apple" or (hardware_class == "cpu" and device.market == "desktop")
+    if os == "macos" and not may_be_a_mac:
+        return Check(False, "macOS is a must-have, but this is not Apple's hardware.")
     if framework.fact(f"os.{os}") in REFUSALS:
-        return Check(False, f"Must run on {name}, and its documents say that it does not.", f"os.{os}")
+        return Check(
+            False, f"{name} is a must-have, and its documents say that it does not run there.", f"os.{os}"
+        )
+    if (os == "windows" and hardware_class in LINUX_CLASSES) or (os == "macos" and hardware_class == "cpu"):
+        return Check(None, f"{name} is a must-have, and nothing shows that this hardware runs under it.")
     is_listed = name in (framework.fact("os") or "")
-    return Check(is_listed or None, f"Nothing shows that it runs on {name}.", "os")
+    return Check(is_listed or None, f"{name} is a must-have, and nothing shows that it runs there.", "os")
 
 
 def _feature_check(framework: Framework, key: str) -> Check:

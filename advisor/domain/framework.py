@@ -26,15 +26,40 @@ class Architectures(Record):
 
     source: str
     model_types: frozenset[str]
+    not_on: tuple[str, ...] = ()  # hardware classes that the list does not speak for
+    only_on: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # platforms, by model type
+
+
+class Container(Record):
+    """The project's own images. Their text is Compose's, so `${NAME}` is a variable."""
+
+    sources: tuple[str, ...]
+    images: dict[str, str]  # by platform, else by hardware class
+    starts_program: bool = False  # the entry point is the program, and takes its arguments
+    service: dict[str, Any] = Field(default_factory=dict)  # further keys of the Compose service
+    service_on: dict[str, dict[str, Any]] = Field(default_factory=dict)  # the same, by hardware class
+    keeps: str | None = None  # a folder that must outlive the container
+    hub_cache: str | None = None  # where it keeps downloads, if not in Hugging Face's cache
 
 
 class Launch(Record):
-    """Parts of the launch command. A part whose {placeholder} has no value is left out."""
+    """A part, variable or note whose {placeholder} has no value is left out."""
 
+    version: str  # whose flags these are
+    program: str | None = None  # None: it comes only as a container
+    port: int
     parts: tuple[str, ...]
+    environment: dict[str, str] = Field(default_factory=dict)
+    # By path: the text, or for JSON the placeholder of each key.
+    files: dict[str, str | dict[str, str]] = Field(default_factory=dict)
+    notes: tuple[str, ...] = ()
     loads_hub_id: bool = False
     kv_names: dict[KvPrecision, str] = Field(default_factory=dict)
     device_names: dict[str, str] = Field(default_factory=dict)
+    container: Container | None = None
+
+    def uses(self, placeholder: str) -> bool:
+        return any(f"{{{placeholder}" in text for text in (*self.parts, *self.environment.values()))
 
 
 class Framework(Record):
@@ -54,6 +79,7 @@ class Framework(Record):
     compresses_embeddings: bool = False
     licence_per_gpu: bool = False
     architectures: Architectures | None = None
+    architectures_of: str | None = None  # the framework inside it, whose list counts instead
     launch: Launch | None = None  # None for a library
     on_class: dict[str, dict[str, Any]] = Field(default_factory=dict)  # fields that differ by hardware class
     facts: dict[str, Fact]  # an absent fact is not sourced; it does not mean "no"

@@ -3,7 +3,9 @@
 from functools import lru_cache
 from pathlib import Path
 
+from advisor.catalog.hardware import measured_device
 from advisor.catalog.models.catalogue import catalogue_model
+from advisor.decision.unverified import sighting
 from advisor.domain.likeness import RunFilter
 from advisor.domain.model import Model
 from advisor.evidence import queries
@@ -25,4 +27,8 @@ def _seen_running(path: Path, _fingerprint: int, model_name: str, architecture: 
     store = Store(path)
     names = list(filter(is_alike, queries.facets(store)["model"]))
     counts = queries.run_counts(store, RunFilter().narrowed(model=names)) if names else []
-    return frozenset(framework for framework, *_ in counts)
+    seen = {sighting(framework) for framework, *_ in counts}
+    for framework, hardware, *_ in counts:
+        if device := measured_device(hardware):
+            seen.add(sighting(framework, device.platform.hardware_class))
+    return frozenset(seen)
