@@ -20,8 +20,14 @@ NVIDIA_PLATFORMS = {
     **{"7.5": "nvidia-turing", "8": "nvidia-ampere", "8.9": "nvidia-ada", "9": "nvidia-hopper"},
     **{"10": "nvidia-blackwell", "12": "nvidia-blackwell-rtx"},
 }
-# By the first byte of the PCI device number: Battlemage, Lunar Lake and Panther Lake.
-INTEL_PLATFORMS = {0xE2: "intel-arc-b", 0x64: "intel-igpu-xmx", 0xB0: "intel-igpu-xmx"}
+# By the first digits of the PCI device number, where a scenario's default would be an older generation.
+PCI_PLATFORMS = {
+    ("Intel", "intel-arc-b"): ("e2",),
+    ("Intel", "intel-igpu-xmx"): ("64", "b0", "7d51"),  # Lunar Lake, Panther Lake and Arrow Lake-H
+    ("AMD", "amd-cdna2"): ("740",),
+    ("AMD", "amd-cdna3"): ("74a", "74b"),
+    ("AMD", "amd-cdna4"): ("75a", "75b"),
+}
 # Assumptions: below these shares of the catalogue's figures, the user is told.
 LOW_BANDWIDTH_SHARE, LOW_POWER_SHARE = 0.5, 0.9
 
@@ -109,7 +115,11 @@ def _accelerator(machine: Machine, cards: list[Accelerator]) -> Detected:
         listed_id = card_id(model, memory_gib)
     else:
         listed_id = next(iter(namesakes(model)), None)
-    notes = ["Its memory is the CPU's too: do not add the two."] * card.shares_system_memory
+    notes = []
+    if card.is_set_aside:
+        notes.append("Its memory is what the firmware sets aside, which the CPU does not see.")
+    elif card.shares_system_memory:
+        notes.append("Its memory is the CPU's too: do not add the two.")
     if device := devices().get(listed_id or ""):
         return _catalogued(
             card.kind, card.name, count, device, memory_gib, notes + _power_notes(device, cards)
@@ -159,7 +169,10 @@ def _unlisted(
     if is_like_cpu and (measured_gb_s := _all_threads_gb_s(machine)):
         fields["measured_bandwidth_gb_s"] = measured_gb_s
         needed.remove("peak_bandwidth_gb_s")
-        notes = [*notes, "Its bandwidth is the CPU's reading. Give peak_bandwidth_gb_s if you know it."]
+        notes = [
+            *notes,
+            "Its bandwidth is the CPU's reading. Give its peak and bf16_tflops if you know them.",
+        ]
     if fields["platform"] is None and (
         card.vendor == "NVIDIA" or (card.kind == "npu" and card.vendor != "Intel")
     ):
@@ -171,8 +184,13 @@ def _unlisted(
 def _platform(card: Accelerator) -> str | None:
     if capability := card.compute_capability:
         return NVIDIA_PLATFORMS.get(capability) or NVIDIA_PLATFORMS.get(capability.partition(".")[0])
-    if card.vendor == "Intel" and card.kind != "npu":
-        return INTEL_PLATFORMS.get((card.pci_device_id or 0) >> 8)
+    for (vendor, platform), prefixes in PCI_PLATFORMS.items():
+        if (
+            card.vendor == vendor
+            and card.kind != "npu"
+            and f"{card.pci_device_id or 0:04x}".startswith(prefixes)
+        ):
+            return platform
     return "apple-m5" if card.name.startswith("Apple M5") else None
 
 

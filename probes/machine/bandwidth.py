@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,31 +11,48 @@ from probes.machine.facts import Cpu, Machine
 
 MIB, GIB = 2**20, 2**30
 TIME_LIMIT_S = 14  # no buffer is filled or round started after this
-ROUNDS, ROUND_S = 3, 0.25
+ROUNDS, ROUND_S = 2, 0.4
 # A cache that keeps part of a sweep inflates the reading by at most its share of the buffers.
 CACHE_MULTIPLE, LEAST_CACHE_MULTIPLE = 8, 4
-LEAST_TOTAL_BYTES, LEAST_THREAD_BYTES, MOST_THREAD_BYTES = GIB, 32 * MIB, 4 * GIB
+LEAST_TOTAL_BYTES, LEAST_THREAD_BYTES, MOST_THREAD_BYTES = GIB, 128 * MIB, 4 * GIB
 ASSUMED_CACHE_BYTES = 128 * MIB
 SLICE_BYTES = 64 * MIB  # long enough that threads seldom wait for the interpreter
+UNDISTURBED_SHARE = 0.85
 
-Sweep = tuple[int, float, float]  # bytes read, start and end
+
+class Sweep(NamedTuple):
+    """One thread's part of a round."""
+
+    read_bytes: int
+    start_s: float
+    end_s: float
+    cpu_s: float
+
+
+class Round(NamedTuple):
+    read_gb_s: float
+    running_share: float  # of their time, that which the threads spent on a CPU
 
 
 def measured(machine: Machine) -> Machine:
     """A count that memory or time does not allow is left out, with a note."""
     deadline_s = time.perf_counter() + TIME_LIMIT_S
-    speeds, missed = {}, {}
+    speeds, faults = {}, {}
     # The largest count goes first, as estimates rest on it.
     for threads in reversed(thread_counts(machine.cpu)):
         size_bytes = buffer_bytes(machine, threads)
-        if size_bytes and (speed := _read_gb_s(threads, size_bytes, deadline_s)):
-            speeds[threads] = round(speed, 2)
+        if size_bytes is None:
+            faults[threads] = "not measured, as too little memory is known to be free"
+        elif (best := _best_round(threads, size_bytes, deadline_s)) is None:
+            faults[threads] = "not measured, as time ran out"
         else:
-            missed[threads] = "time ran out" if size_bytes else "too little memory is known to be free"
+            speeds[threads] = round(best.read_gb_s, 2)
+            if best.running_share < UNDISTURBED_SHARE:
+                faults[threads] = "other work held the CPUs, so measure again when the machine is idle"
     notes = [
-        f"Bandwidth was not measured at a thread count of "
-        f"{', '.join(str(count) for count in sorted(missed) if missed[count] == cause)}: {cause}."
-        for cause in sorted(set(missed.values()))
+        "Bandwidth at a thread count of "
+        f"{', '.join(str(count) for count in sorted(faults) if faults[count] == fault)}: {fault}."
+        for fault in sorted(set(faults.values()))
     ]
     return machine.model_copy(
         update={"read_bandwidth_gb_s": dict(sorted(speeds.items())), "notes": (*machine.notes, *notes)}
@@ -57,8 +75,7 @@ def buffer_bytes(machine: Machine, threads: int) -> int | None:
     return min(total_bytes // threads, MOST_THREAD_BYTES)
 
 
-def _read_gb_s(threads: int, size_bytes: int, deadline_s: float) -> float | None:
-    """The best round, since other work can only slow one."""
+def _best_round(threads: int, size_bytes: int, deadline_s: float) -> Round | None:
     barrier = threading.Barrier(threads)
     with ThreadPoolExecutor(threads) as pool:
         try:
@@ -66,11 +83,12 @@ def _read_gb_s(threads: int, size_bytes: int, deadline_s: float) -> float | None
             by_thread = [worker.result() for worker in workers]
         finally:
             barrier.abort()
-    speeds = []
+    rounds = []
     for sweeps in zip(*by_thread, strict=False):
-        sizes, starts, ends = zip(*sweeps, strict=True)
-        speeds.append(sum(sizes) / (max(ends) - min(starts)) / 1e9)
-    return max(speeds, default=None)
+        sizes, starts, ends, cpu_times = zip(*sweeps, strict=True)
+        span_s = max(ends) - min(starts)
+        rounds.append(Round(sum(sizes) / span_s / 1e9, sum(cpu_times) / threads / span_s))
+    return max(rounds, default=None)
 
 
 def _sweeps(size_bytes: int, barrier: threading.Barrier, deadline_s: float) -> list[Sweep]:
@@ -85,12 +103,12 @@ def _sweeps(size_bytes: int, barrier: threading.Barrier, deadline_s: float) -> l
         turn = 0
         while len(sweeps) < ROUNDS and time.perf_counter() < deadline_s:
             barrier.wait()
-            read_bytes, start_s = 0, time.perf_counter()
+            read_bytes, start_s, cpu_start_s = 0, time.perf_counter(), time.thread_time()
             while (now_s := time.perf_counter()) < start_s + ROUND_S:
                 part = slices[turn % len(slices)]
                 part.max()  # vectorised, and run without the interpreter's lock
                 read_bytes, turn = read_bytes + part.nbytes, turn + 1
-            sweeps.append((read_bytes, start_s, now_s))
+            sweeps.append(Sweep(read_bytes, start_s, now_s, time.thread_time() - cpu_start_s))
     except threading.BrokenBarrierError:
         pass  # another thread ran out of time
     finally:

@@ -56,6 +56,7 @@ class Accelerator(Facts):
     available_bytes: Bytes | None = None
     memory_origin: str | None = None
     shares_system_memory: bool = False
+    is_set_aside: bool = False  # by the firmware, so that the system does not count it
     driver: str | None = None
     power_limit_w: PositiveFloat | None = None
     peak_bandwidth_gb_s: PositiveFloat | None = None

@@ -5,9 +5,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from probes.machine import intel_memory
 from probes.machine.facts import Accelerator, Memory
 from probes.machine.host import Host, fields_of, number_in, text_of, visible_indices
-from probes.machine.pci_ids import AMD_GPU, NAMES, NVIDIA, VENDORS, gpu_kind
+from probes.machine.pci_ids import AMD_GPU, INTEL, NAMES, NVIDIA, VENDORS, gpu_kind
 
 DISPLAY_CLASS, ACCELERATOR_CLASS = 0x03, 0x12
 NPU_DRIVERS = ("intel_vpu", "amdxdna")
@@ -99,7 +100,14 @@ def _accelerator(host: Host, device: Device, memory: Memory) -> Accelerator:
     )
     if device.vendor_id == AMD_GPU:
         return found.model_copy(update=_amd_memory(device, memory))
-    return found if device.kind == "gpu" else found.in_system_memory(memory)
+    if device.kind != "gpu":
+        return found.in_system_memory(memory)
+    node = _node(host, device)
+    if node and device.vendor_id == INTEL and (size_bytes := intel_memory.memory_bytes(node, device.driver)):
+        return found.model_copy(
+            update={"memory_bytes": size_bytes, "memory_origin": f"{device.driver} driver"}
+        )
+    return found
 
 
 def _amd_memory(device: Device, memory: Memory) -> dict[str, object]:
@@ -115,6 +123,7 @@ def _amd_memory(device: Device, memory: Memory) -> dict[str, object]:
         "memory_bytes": total,
         "available_bytes": None if used is None else max(total - used, 0),
         "memory_origin": f"amdgpu {pool.upper()}",
+        "is_set_aside": device.kind == "igpu" and pool == "vram",
     }
 
 

@@ -143,6 +143,8 @@ def _gpus(adapters: list[dict[str, Any]], memory: Memory) -> Iterator[Accelerato
             continue
         size = adapter.get("Size")  # some drivers write it as binary
         own_bytes = int.from_bytes(size, "little") if isinstance(size, list) else whole_number(size)
+        # Windows lends an integrated GPU about half of the memory, more than most firmware sets aside.
+        is_set_aside = kind == "igpu" and (own_bytes or 0) > (memory.total_bytes or 0) / 2
         gpu = Accelerator(
             kind=kind,
             vendor=VENDORS[vendor_id],
@@ -150,12 +152,11 @@ def _gpus(adapters: list[dict[str, Any]], memory: Memory) -> Iterator[Accelerato
             memory_bytes=own_bytes or None,
             memory_origin="the driver's registry key" if own_bytes else None,
             shares_system_memory=kind == "igpu",
+            is_set_aside=is_set_aside,
             driver=adapter.get("DriverVersion"),
             pci_device_id=device_id,
         )
-        # Windows lends an integrated GPU about half of the memory, more than most firmware sets aside.
-        borrows = kind == "igpu" and (own_bytes or 0) <= (memory.total_bytes or 0) / 2
-        yield gpu.in_system_memory(memory) if borrows else gpu
+        yield gpu.in_system_memory(memory) if kind == "igpu" and not is_set_aside else gpu
 
 
 def _npus(devices: list[dict[str, Any]], memory: Memory) -> Iterator[Accelerator]:
