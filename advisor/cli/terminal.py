@@ -1,5 +1,6 @@
 """Draws a report in the terminal."""
 
+import textwrap
 from collections.abc import Iterable
 
 from rich import box
@@ -58,7 +59,7 @@ def _print_section(console: Console, section: Section, prefix: str) -> None:
 def print_block(console: Console, block: Block) -> None:
     match block:
         case Text(style="code"):
-            console.print(f"  {block.text}", soft_wrap=True)
+            console.print(textwrap.indent(block.text, "  "), soft_wrap=True)
         case Text():
             label = RichText(f"{block.label}: " if block.label else "", style="bold")
             console.print(RichText.assemble(label, block.text), style=TEXT_STYLES.get(block.style))
