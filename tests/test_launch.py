@@ -109,7 +109,7 @@ def test_a_path_stays_text_in_the_command_and_the_compose_file(deploy):
     launched = plan(deploy(local(AWKWARD_PATH)))
     assert after("serve", launched.command) == AWKWARD_PATH
     assert service(launched)["volumes"][0]["source"] == "/models/it's {mine}: $$HOME $${X:-y} $$$$ `id` #1"
-    assert not any("needs" in note for note in launched.notes)
+    assert not any("For Compose" in note for note in launched.notes)
 
 
 def test_a_snapshot_is_mounted_with_the_blobs_that_it_links_to(deploy):

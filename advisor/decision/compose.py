@@ -90,7 +90,7 @@ class Containerised:
             sort_keys=False,
             default_flow_style=None,
             allow_unicode=True,
-            width=90,
+            width=70,
         )
 
     def _environment(self) -> dict[str, str | None]:

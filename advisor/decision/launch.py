@@ -144,7 +144,7 @@ def _notes(
     if must_have.os == "windows":
         yield "The command is written for a POSIX shell; set its variables as your shell does."
     if names := list(dict.fromkeys(re.findall(r"(?<!\$)\$\{(\w+):\?", compose_file or ""))):
-        yield f"The Compose file needs {listed(names)} set, and says to what."
+        yield f"For Compose, set {listed(names)} as the file describes."
     yield f"The flags are those of {deployment.framework.name} {launch.version}."
 
 

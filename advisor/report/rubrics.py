@@ -1,18 +1,20 @@
 """Every line of the lock-in and operations scores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Protocol
 
-from advisor.domain.figure import Figure
-from advisor.domain.figure_text import PROVENANCE_LABELS
+from advisor.decision.rubrics import UNSOURCED_POINTS
+from advisor.domain.figure import Figure, assumed
+from advisor.domain.figure_text import PROVENANCE_LABELS, listed
 from advisor.domain.rubric import RubricLine
 from advisor.report.document import Block, Cell, Section, Table, Text
 
-COLUMNS = 4
+COLUMNS = 3
 SCORE_LABELS = {"lock_in": "Lock-in", "ops_cost": "Operations"}
 NOTE = (
-    "More points are better. Weights and points are assumptions. Each fact names its source. One that is not "
-    "sourced counts as 50 points, and as 0 and 100 in the score's range."
+    "More points are better. Facts without a tag are from their makers' and sellers' documents "
+    "[vendor claim]. One that is not sourced is not taken as a no: it widens the score's range."
 )
 
 
@@ -42,32 +44,38 @@ def rubric_section(shown: Sequence[tuple[int, Assessed]], everything: bool = Fal
         for group in by_lines.values()
         for start in range(0, len(group), COLUMNS)
     ]
-    leaving = [
-        f"{place}. {option.framework_name}: {option.leaving_weeks.formula or option.leaving_weeks.reason}."
-        for place, option in columns
-    ]
-    notes = [Text(NOTE, "note"), Text(f"Cost of leaving. {' '.join(leaving)}", "note")]
-    return Section("Lock-in and operations", [*blocks, *notes])
+    by_workings: dict[str | None, list[str]] = {}
+    for _, option in columns:
+        weeks = option.leaving_weeks
+        by_workings.setdefault(weeks.formula or weeks.reason, []).append(option.framework_name)
+    leaving = " ".join(f"Leaving {listed(names, 'or')}: {how}." for how, names in by_workings.items())
+    return Section("Lock-in and operations", [*blocks, Text(NOTE, "note"), Text(leaving, "note")])
 
 
 def _table(columns: list[tuple[int, Assessed]]) -> Table:
     options = [option for _, option in columns]
     rows: list[list[Cell]] = []
     for criterion, name in SCORE_LABELS.items():
-        rows.append([f"{name} score", *(option.score_figures[criterion] for option in options)])
         for lines in zip(*(option.rubric for option in options), strict=True):
             if lines[0].criterion == criterion:
-                rows.append(
-                    [f"{lines[0].label}\n{lines[0].weight_share:.0%} [assumption]", *map(_cell, lines)]
-                )
-    rows.append(["Work to leave it", *(option.leaving_weeks for option in options)])
-    names = [f"{place}. {option.framework_name} on {option.hardware_name}" for place, option in columns]
-    sources = tuple(line.fact.source for option in options for line in option.rubric if line.fact)
-    return Table(["Line and weight", *names], rows, [1] * (1 + len(names)), sources)
+                label = f"{lines[0].label}\n{lines[0].weight_share:.0%} [assumption]"
+                rows.append(_row(label, map(_cells, lines)))
+        rows.append(_row(f"{name} score", (("", option.score_figures[criterion]) for option in options)))
+    rows.append(_row("Work to leave it", ((option.leaving_weeks, "") for option in options)))
+    header = ["Line and weight"]
+    for place, option in columns:
+        header += [f"{place}. {option.framework_name} on {option.hardware_name}", "Points"]
+    return Table(header, rows, [1, *[1, 0] * len(options)])
 
 
-def _cell(line: RubricLine) -> str:
-    if line.provenance is None:
-        return f"{line.finding}\n0 to 100 points"
-    origin = PROVENANCE_LABELS[line.provenance] + (f", {line.fact.source}" if line.fact else "")
-    return f"{line.finding}\n{line.points:.0f} points [{origin}]"
+def _row(label: str, pairs: Iterable[tuple[Cell, Cell]]) -> list[Cell]:
+    return [label, *chain.from_iterable(pairs)]
+
+
+def _cells(line: RubricLine) -> tuple[Cell, Cell]:
+    if line.points is None or line.provenance is None:
+        return line.finding, assumed(UNSOURCED_POINTS, "points").model_copy(update={"low": 0, "high": 100})
+    points = assumed(line.points, "points")
+    if line.fact:
+        return line.finding, points.model_copy(update={"sources": (line.fact.source,)})
+    return f"{line.finding} [{PROVENANCE_LABELS[line.provenance]}]", points
