@@ -26,6 +26,7 @@ OFFLINE = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "GRADIO_ANALYTICS_ENABLED": "False",
     "DO_NOT_TRACK": "1",
+    "VLLM_NO_USAGE_STATS": "1",
 }
 MAXRSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
 

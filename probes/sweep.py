@@ -28,8 +28,7 @@ LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
 def thread_counts(machine: Machine) -> list[int]:
     """The likeliest first, in case time runs out."""
     cpu = machine.cpu
-    usable = cpu.usable_threads or 1
-    cores = min(cpu.physical_cores or usable, usable)
+    usable, cores = cpu.usable_threads, cpu.usable_cores or cpu.usable_threads
     counts = (cores, cpu.performance_cores, cores // 2, usable, cores * 3 // 4, cores // 4)
     return list(dict.fromkeys(count for count in counts if count and count <= usable))
 

@@ -45,6 +45,24 @@ async def other_cores(duration_s: float) -> float:
     return max(_busy_s() - process_time() - others_s, 0) / (perf_counter() - start_s)
 
 
+def of_gpus(before: Reading, readings: list[Reading]) -> dict[str, float | None]:
+    """The fields of a Usage."""
+    by_gpu = zip(before.gpus, zip(*(reading.gpus for reading in readings), strict=True), strict=True)
+    used = [
+        (idle, series, peak_bytes)
+        for idle, series in by_gpu
+        if (peak_bytes := max(each.memory_bytes or 0 for each in series) - (idle.memory_bytes or 0))
+        > IN_USE_BYTES
+    ]
+    powers_w = [mean_of(each.power_w for each in series) for _, series, _ in used]
+    return {
+        "gpu_memory_bytes": sum(peak_bytes for *_, peak_bytes in used) or None,
+        "gpu_utilisation": mean_of(each.utilisation_share for _, series, _ in used for each in series),
+        "gpu_utilisation_before": mean_of(idle.utilisation_share for idle, *_ in used),
+        "power_w": None if None in powers_w else sum(filter(None, powers_w)) or None,
+    }
+
+
 class Watch:
     """Make it before the engine starts."""
 
@@ -76,7 +94,7 @@ class Watch:
         self._sample()
         wall_s, client_s, engine_s, busy_s = (b - a for a, b in zip(self._start, self._clocks(), strict=True))
         own = Usage(client_cpu_share=client_s / wall_s, client_stalled_share=self._stalled_s / wall_s)
-        if not self._engine:
+        if not (self._engine and self._before):
             return own
         of_engine = {
             "other_cores": max(busy_s - engine_s - client_s, 0) / wall_s,
@@ -84,24 +102,9 @@ class Watch:
             "cpu_utilisation": min(engine_s / wall_s / self._threads, 1) if self._threads else None,
         }
         on_cpu = {"power_w": mean_of(reading.cpu_power_w for reading in self._readings)}
-        return own.model_copy(update=of_engine | (on_cpu if is_on_cpu else self._of_gpus()))
-
-    def _of_gpus(self) -> dict[str, float | None]:
-        before = self._before.gpus if self._before else ()
-        by_gpu = zip(before, zip(*(reading.gpus for reading in self._readings), strict=True), strict=True)
-        used = [
-            (idle, series, peak_bytes)
-            for idle, series in by_gpu
-            if (peak_bytes := max(each.memory_bytes or 0 for each in series) - (idle.memory_bytes or 0))
-            > IN_USE_BYTES
-        ]
-        powers_w = [mean_of(each.power_w for each in series) for _, series, _ in used]
-        return {
-            "gpu_memory_bytes": sum(peak_bytes for *_, peak_bytes in used) or None,
-            "gpu_utilisation": mean_of(each.utilisation_share for _, series, _ in used for each in series),
-            "gpu_utilisation_before": mean_of(idle.utilisation_share for idle, *_ in used),
-            "power_w": None if None in powers_w else sum(filter(None, powers_w)) or None,
-        }
+        return own.model_copy(
+            update=of_engine | (on_cpu if is_on_cpu else of_gpus(self._before, self._readings))
+        )
 
     def _clocks(self) -> tuple[float, float, float, float]:
         return perf_counter(), process_time(), sum(self._engine_s.values()), _busy_s()

@@ -45,7 +45,7 @@ class OpenVino(Engine):
         if kind == "cpu" and not threads:
             # It counts the host's cores, whatever a container's quota.
             cpu = self.bench.machine.cpu
-            threads = cpu.usable_threads if (cpu.usable_threads or 0) < (cpu.physical_cores or 0) else None
+            threads = cpu.usable_cores if cpu.usable_cores != cpu.physical_cores else None
         pipeline = "LLMPipeline" if slots == 1 else "ContinuousBatchingPipeline"
         arguments = [
             *(str(self._model), "--device", self._device, "--pipeline", pipeline),

@@ -24,8 +24,7 @@ ERROR_BYTES = 2**16
 MOST_OPEN_FILES = 10_240  # macOS allows no more
 
 
-def open_session(keeps_connections: bool) -> aiohttp.ClientSession:
-    """It has no limit on connections, and takes no proxy from the environment: either would be measured."""
+def allow_many_connections() -> None:
     if sys.platform != "win32":
         import resource
 
@@ -33,6 +32,11 @@ def open_session(keeps_connections: bool) -> aiohttp.ClientSession:
         if 0 <= soft < MOST_OPEN_FILES:
             most = MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MOST_OPEN_FILES)
             resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
+
+
+def open_session(keeps_connections: bool) -> aiohttp.ClientSession:
+    """It has no limit on connections, and takes no proxy from the environment: either would be measured."""
+    allow_many_connections()
     return aiohttp.ClientSession(
         # Under the 5 s after which servers close an idle connection, so that no request races with that.
         connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=2)

@@ -41,7 +41,7 @@ class EventStream:
             for line in lines:
                 if len(line) > 1:
                     self._line(line, now_s)
-        except (ValueError, TypeError, AttributeError, LookupError):
+        except (ValueError, TypeError, AttributeError, LookupError, OverflowError):
             self._fail(f"not an event of this API: {body_text(line)}")
         if len(self._rest) > LONGEST_LINE_BYTES:
             self._fail("the reply is not a stream of lines")
@@ -105,8 +105,10 @@ class EventStream:
         reply.text_chunks += 1
 
     def _counts(self, output_tokens: Any, input_tokens: Any) -> None:
-        self.reply.output_tokens = int(output_tokens or 0) or None
-        self.reply.input_tokens = int(input_tokens or 0) or None
+        counts = int(output_tokens or 0), int(input_tokens or 0)
+        self.reply.output_tokens, self.reply.input_tokens = (
+            each if 0 < each < 2**31 else None for each in counts
+        )
 
     def _fail(self, cause: str) -> None:
         self.reply.error = self.reply.error or cause

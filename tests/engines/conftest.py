@@ -1,4 +1,4 @@
-"""Real engines, which the Makefile installs into .engines/. A missing one fails its tests; none is skipped."""
+"""Real engines, which the Makefile installs into .engines. A missing one fails its tests, and skips none."""
 
 from pathlib import Path
 

@@ -1,9 +1,6 @@
 """This machine, and a live measurement of an engine on it."""
 
-import threading
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 import streamlit as st
 
@@ -14,6 +11,7 @@ from advisor.report.document import KeyFigures, Section
 from advisor.report.machine import machine_blocks
 from advisor.report.probe import closing_notes, engine_blocks, probe_sections
 from advisor.services.probing.here import engine_statuses, this_machine
+from advisor.services.probing.latest import latest_probe, start_alone
 from advisor.services.probing.request import ProbeRequest
 from advisor.services.probing.run import Probe
 from advisor.ui.blocks import show_block, show_error, show_legend, show_section, show_text
@@ -23,22 +21,6 @@ from advisor.ui.probe_form import probe_form
 
 REFRESH_S = 2  # drawing takes CPU time from the engine
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-
-
-@dataclass
-class Latest:
-    probe: Probe | None = None
-    turn: threading.Lock = field(default_factory=threading.Lock)
-
-    @property
-    def is_running(self) -> bool:
-        return self.probe is not None and not self.probe.wait(0)
-
-
-@st.cache_resource
-def _latest() -> Latest:
-    """One for the whole app: two probes would measure each other, and a reload must still find Cancel."""
-    return Latest()
 
 
 def _machine() -> None:
@@ -59,11 +41,9 @@ def _machine() -> None:
         show_section(Section("", machine_blocks(report)))
 
 
-def _start(request: Callable[[], ProbeRequest]) -> None:
-    latest = _latest()
-    with latest.turn, st.spinner("Starting..."):
-        if not latest.is_running:
-            latest.probe = Probe(request())
+def _start(request: ProbeRequest) -> None:
+    with st.spinner("Starting..."):
+        start_alone(request)
     st.rerun()
 
 
@@ -100,7 +80,7 @@ def _outcome(probe: Probe) -> None:
     if result.download_size:
         show_text(f"{probe.request.spec.model} must first be downloaded from Hugging Face.", "body")
         if st.button(f"Download {result.download_size} and run"):
-            _start(probe.request.with_download)
+            _start(probe.request.with_download())
     elif result.error:
         show_error(InputError(result.error))
     _show_results(result)
@@ -123,7 +103,7 @@ def _new_probe() -> None:
     st.subheader("Run a probe", anchor=False)
     request = probe_form(statuses, scenario)
     if st.button("Run the probe", type="primary"):
-        _start(request)
+        _start(request())
 
 
 def page() -> None:
@@ -135,14 +115,14 @@ def page() -> None:
             "body",
         )
         return
-    latest = _latest()
-    if latest.probe and latest.is_running:
-        _progress(latest.probe)
+    probe = latest_probe()
+    if probe and not probe.wait(0):
+        _progress(probe)
         return
     try:
         _new_probe()
-        if latest.probe:
-            _outcome(latest.probe)
+        if probe:
+            _outcome(probe)
     except InputError as error:
         show_error(error)
 
