@@ -33,6 +33,7 @@ fit: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -c constraints.txt -e .
+	$(BIN)/python -m compileall -q advisor probes
 	touch $@
 
 .venv/installed-dev: .venv/installed

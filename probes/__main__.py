@@ -1,6 +1,7 @@
 """The probe's own process. It reads a spec, writes states as lines, and stops when its input ends."""
 
 import asyncio
+import gc
 import os
 import shutil
 import signal
@@ -29,14 +30,18 @@ def publish(state: State) -> None:
 
 
 async def measure(spec: Spec, state: State, work_dir: Path) -> None:
+    if spec.engine not in engines():
+        raise RefusedError(f"no probe is named {spec.engine!r}; there are hardware, {', '.join(engines())}")
+    engine = engines()[spec.engine]
+    engine.check(spec)
     state.machine = detect()
     # llama-server drops a connection after a stream, unannounced. Only with TLS is a new one slow to open.
-    async with open_session(keeps_connections=(spec.url or "").lower().startswith("https")) as session:
+    async with open_session(keeps_connections=spec.uses_tls) as session:
         client = Client(session, "", SERVED_NAME)
         bench = Bench(
             spec, state.machine, state, lambda: publish(state), work_dir, client, Prompts(spec.prompts)
         )
-        sweep = Sweep(bench, engines()[spec.engine](bench))
+        sweep = Sweep(bench, engine(bench))
 
         async def keep_showing_progress() -> None:
             while True:
@@ -75,4 +80,5 @@ async def main(work_dir: Path) -> None:
 
 
 if __name__ == "__main__":
+    gc.freeze()  # or a collection of the imports' objects would stall the timing
     asyncio.run(main(Path(sys.argv[1])))

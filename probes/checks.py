@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from probes.load.metrics import Metrics, Reply, percentiles
 from probes.spec import Load, Spec
-from probes.watch import Usage
+from probes.state import Usage
 
 # Every word takes a token or more, so a prompt of fewer tokens than words was cut.
 FEWEST_TOKENS_PER_WORD = 0.98

@@ -10,7 +10,7 @@ from typing import IO, cast
 
 from platformdirs import user_cache_path
 
-from probes.processes import TELEMETRY_OFF, apart, end_family
+from probes.families import TELEMETRY_OFF, apart, end_family
 from probes.spec import Spec
 from probes.state import State
 
@@ -23,12 +23,17 @@ class Child:
         cache = user_cache_path("inference-advisor", appauthor=False, ensure_exists=True)
         self._work_dir = TemporaryDirectory(prefix="probe-", dir=cache, ignore_cleanup_errors=True)
         self._errors = TemporaryFile()  # noqa: SIM115 - `states` closes it
+        variables = {**os.environ, **TELEMETRY_OFF, "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+        if spec.url and not spec.uses_tls:
+            variables["SSL_CERT_FILE"] = (
+                os.devnull
+            )  # aiohttp reads every certificate on import: a fifth of a short run
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "probes", self._work_dir.name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
-            env={**os.environ, **TELEMETRY_OFF, "HF_HUB_DISABLE_PROGRESS_BARS": "1"},
+            env=variables,
             **apart(),
         )
         self._input, self._output = cast(

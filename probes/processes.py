@@ -1,78 +1,22 @@
-"""Starts programs so that they, and all that they start, can be ended."""
+"""Runs an engine or a tool with its output kept, and says why it failed."""
 
 import asyncio
 import os
 import re
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-
-import psutil
 
 from probes.crashes import likely_cause
+from probes.families import POLL_S, TELEMETRY_OFF, apart, end_family
 from probes.spec import ProbeError, RefusedError
 
-GRACE_S, CRASH_S = 5, 2
-POLL_S = 0.05
+CRASH_S = 2
 LINES_SHOWN, LINE_CHARACTERS = 15, 300
 SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]")
-TELEMETRY_OFF = {
-    "DO_NOT_TRACK": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "NNCF_CI": "1",
-    "OLLAMA_NO_CLOUD": "1",
-    "OPENVINO_TELEMETRY_OPTOUT": "1",
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "VLLM_NO_USAGE_STATS": "1",
-}
-
-
-def apart() -> dict[str, Any]:
-    """Popen's arguments for a process that Ctrl-C does not reach, and whose orphans can be found."""
-    if sys.platform == "win32":
-        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-    return {"start_new_session": True}
-
-
-def family(pid: int) -> list[psutil.Process]:
-    """A process that was started `apart`, and its living descendants."""
-    members: dict[int, psutil.Process] = {}
-    with suppress(psutil.Error):
-        leader = psutil.Process(pid)
-        members = {each.pid: each for each in (leader, *leader.children(recursive=True))}
-    if sys.platform != "win32":
-        # The workers of a crashed engine have lost their parent, but not their session.
-        for other in psutil.pids():
-            with suppress(OSError, psutil.Error):
-                if other not in members and os.getsid(other) == pid:
-                    members[other] = psutil.Process(other)
-    return [each for each in members.values() if _is_alive(each)]
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
-
-
-def end_family(pid: int) -> None:
-    members: list[psutil.Process] = []
-    for stop in (psutil.Process.terminate, psutil.Process.kill):
-        members = list({*filter(_is_alive, members), *family(pid)})
-        for member in members:
-            with suppress(psutil.Error):
-                stop(member)
-        # psutil.wait_procs would wait out an orphan that no init process reaps, as in many containers.
-        for _ in range(round(GRACE_S / POLL_S)):
-            if not any(map(_is_alive, members)):
-                break
-            time.sleep(POLL_S)
 
 
 class Program:

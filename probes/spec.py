@@ -48,8 +48,9 @@ class Spec(Frozen):
     model: Text
     url: Text | None = None
     api: Literal["chat", "completions"] | None = None
-    api_key_env: Text = "ADVISOR_API_KEY"
+    api_key_env: Text | None = None
     proxy: Text | None = None
+    framework: Text | None = None
 
     program: Text | None = None
     engine_args: tuple[Text, ...] = ()
@@ -95,6 +96,10 @@ class Spec(Frozen):
             load(clients, None, REQUESTS_PER_CLIENT * clients)
             for clients in dict.fromkeys(self.concurrency or (1, 4, 16))
         ]
+
+    @property
+    def uses_tls(self) -> bool:
+        return any("https:" in (address or "").lower() for address in (self.url, self.proxy))
 
     @property
     def context_tokens(self) -> int:

@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field
 from probes.load.metrics import Metrics
 from probes.machine import Machine
 from probes.spec import Frozen, Load
-from probes.watch import Usage
 
 
 class Setup(Frozen):
@@ -31,6 +30,20 @@ class Setup(Frozen):
     threads: int | None = None
     cpu_features: tuple[str, ...] = ()  # of the build
     faults: tuple[str, ...] = ()  # why its figures do not stand for the engine on this device
+
+
+class Usage(Frozen):
+    """None is unreadable. Only an engine that the probe started can be read."""
+
+    client_cpu_share: float  # of one core
+    client_stalled_share: float
+    other_cores: float | None = None  # that other programs kept busy
+    peak_memory_bytes: int | None = None  # resident, summed over the engine's processes
+    cpu_utilisation: float | None = None  # of the usable threads
+    gpu_memory_bytes: int | None = None
+    gpu_utilisation: float | None = None
+    gpu_utilisation_before: float | None = None
+    power_w: float | None = None  # of the GPUs in use, or else the CPU packages
 
 
 class Level(Frozen):

@@ -7,29 +7,15 @@ from time import perf_counter, process_time
 
 import psutil
 
+from probes.families import family
 from probes.load.metrics import mean_of
 from probes.machine import Machine
 from probes.machine.meters import Meters, Reading
-from probes.processes import family
-from probes.spec import Frozen
+from probes.state import Usage
 
 SAMPLE_S = 0.5
 TICK_S, STALL_S = 0.05, 0.02  # Windows' timers are late by up to 16 ms
 IN_USE_BYTES = 2**27  # a GPU whose memory grew by less is not the engine's
-
-
-class Usage(Frozen):
-    """None is unreadable. Only an engine that the probe started can be read."""
-
-    client_cpu_share: float  # of one core
-    client_stalled_share: float
-    other_cores: float | None = None  # that other programs kept busy
-    peak_memory_bytes: int | None = None  # resident, summed over the engine's processes
-    cpu_utilisation: float | None = None  # of the usable threads
-    gpu_memory_bytes: int | None = None
-    gpu_utilisation: float | None = None
-    gpu_utilisation_before: float | None = None
-    power_w: float | None = None  # of the GPUs in use, or else the CPU packages
 
 
 def _busy_s() -> float:

@@ -1,10 +1,11 @@
 """Where the shipped data lives, and how a user's file is read and written."""
 
 import csv
-import tomllib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import tomli  # tomllib, compiled: it takes under half the time
 
 from advisor.domain.base import InputError
 
@@ -14,7 +15,7 @@ DATA_DIR = _PACKAGE_DIR / "data" if (_PACKAGE_DIR / "data").is_dir() else _PACKA
 
 
 def read_toml(name: str) -> dict[str, Any]:
-    return tomllib.loads((DATA_DIR / name).read_text(encoding="utf-8"))
+    return tomli.loads((DATA_DIR / name).read_text(encoding="utf-8"))
 
 
 def read_rows(path: Path) -> list[dict[str, Any]]:

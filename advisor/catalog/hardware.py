@@ -64,21 +64,28 @@ def devices() -> dict[str, Device]:
 
 
 @cache
-def evidence_machines() -> dict[str, Device]:
+def evidence_entries() -> dict[str, dict[str, Any]]:
     """Machines that were measured but are not in the catalogue."""
-    return {
-        machine_id: _evidence_machine(machine_id, **fields)
-        for path in sorted((DATA_DIR / "evidence").glob("*.toml"))
-        for machine_id, fields in read_toml(f"evidence/{path.name}").items()
-    }
+    paths = sorted((DATA_DIR / "evidence").glob("*.toml"))
+    return {key: entry for path in paths for key, entry in read_toml(f"evidence/{path.name}").items()}
 
 
-def _evidence_machine(machine_id: str, family: str | None = None, **fields: Any) -> Device:
+@cache
+def evidence_machines() -> dict[str, Device]:
+    return {machine_id: _evidence_machine(machine_id) for machine_id in evidence_entries()}
+
+
+@cache
+def _evidence_machine(machine_id: str) -> Device:
+    fields = dict(evidence_entries()[machine_id])
+    family = fields.pop("family", None)
     return custom_device(CustomDevice(**fields)).model_copy(update={"id": machine_id, "family": family})
 
 
 def measured_device(hardware_id: str) -> Device | None:
-    return devices().get(hardware_id) or evidence_machines().get(hardware_id)
+    if device := devices().get(hardware_id):
+        return device
+    return _evidence_machine(hardware_id) if hardware_id in evidence_entries() else None
 
 
 def hardware_name(hardware_id: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from functools import cache, lru_cache
 
 from advisor.catalog.frameworks import frameworks
-from advisor.catalog.hardware import devices, evidence_machines
+from advisor.catalog.hardware import devices, evidence_entries
 from advisor.catalog.models.catalogue import catalogue_id, entries
 from advisor.domain.precision import KV_BYTES_PER_ELEMENT, WEIGHT_FORMATS
 
@@ -26,7 +26,7 @@ def _other_names(column: str) -> dict[str, list[str]]:
             key: [device.name, f"{device.vendor} {device.name}", *device.aliases]
             for key, device in devices().items()
         }
-        return {key: [] for key in evidence_machines()} | listed
+        return {key: [] for key in evidence_entries()} | listed
     if column == "framework":
         return {key: [each.name, *FRAMEWORK_ALIASES.get(key, [])] for key, each in frameworks().items()}
     formats = WEIGHT_FORMATS if column == "precision" else KV_BYTES_PER_ELEMENT

@@ -1,5 +1,6 @@
 """The `advisor` command. Imports sit inside the commands, so that each loads only what it needs."""
 
+import atexit
 import gc
 import json
 import os
@@ -24,6 +25,7 @@ from advisor.cli.common import (
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Most objects come from imports and stay, so they are searched for cycles less often.
 gc.set_threshold(50_000)
+atexit.register(gc.freeze)  # nor need they be searched on the way out
 
 app = typer.Typer(
     help="Ranks LLM inference frameworks for your hardware, model, load and SLO.",

@@ -17,7 +17,19 @@ MOST_SLOTS = 256
 SLOTS_AT_A_RATE = 16
 # The probe sets these itself, or would have to store them.
 RESERVED_ARGUMENTS = ("--host", "--port", "--api-key", "--hf-token", "-hft")
-ENGINE_OPTIONS = ("url", "api", "proxy", "program", "engine_args", "device", "tp", "devices", "threads")
+ENGINE_OPTIONS = (
+    "url",
+    "api",
+    "api_key_env",
+    "proxy",
+    "framework",
+    "program",
+    "engine_args",
+    "device",
+    "tp",
+    "devices",
+    "threads",
+)
 
 
 def on_path(program: str) -> Path | None:

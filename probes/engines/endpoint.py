@@ -24,6 +24,11 @@ VERSIONS = {
 }
 NO_SUCH_API, BAD_REQUEST, NO_ACCESS = (404, 405, 501), (400, 422), (401, 403, 407)
 NAMES_SHOWN = 10
+KEY_VARIABLE = "ADVISOR_API_KEY"  # not OPENAI_API_KEY, which is meant for one server alone
+
+
+def _api_key(spec: Spec) -> str:
+    return os.environ.get(spec.api_key_env or KEY_VARIABLE, "").strip()
 
 
 def _address(option: str, url: str) -> SplitResult:
@@ -40,7 +45,7 @@ def api_url(url: str) -> str:
     """A server's root, its /v1, or one of its completion paths."""
     parts = _address("url", url.strip())
     if "@" in parts.netloc or parts.query:
-        raise RefusedError("url: must hold no password or query; put an API key in ADVISOR_API_KEY")
+        raise RefusedError(f"url: must hold no password or query; put an API key in {KEY_VARIABLE}")
     path = parts.path.rstrip("/")
     base = path.removesuffix("/completions").removesuffix("/chat")
     # OpenVINO Model Server has /v3 where others have /v1.
@@ -51,7 +56,7 @@ def api_url(url: str) -> str:
 class Endpoint(Engine):
     name, title = "endpoint", "A running server"
     model_help = "The name under which the server offers the model."
-    options = ("url", "api", "proxy", "tp", "devices", "threads")
+    options = ("url", "api", "api_key_env", "proxy", "framework", "tp", "devices", "threads")
 
     @classmethod
     def check(cls, spec: Spec) -> None:
@@ -59,10 +64,10 @@ class Endpoint(Engine):
         if not spec.url:
             raise RefusedError("url: missing; give the server's address, such as http://127.0.0.1:8000")
         api_url(spec.url)
-        key = os.environ.get(spec.api_key_env, "").strip()
+        key = _api_key(spec)
         if not (key.isascii() and key.isprintable()):
             raise RefusedError("api_key_env: that variable holds characters that no key has")
-        if not key and "api_key_env" in spec.model_fields_set:
+        if not key and spec.api_key_env:
             raise RefusedError("api_key_env: no variable of that name is set; give its name, not the key")
         if spec.proxy:
             _address("proxy", spec.proxy)
@@ -73,7 +78,7 @@ class Endpoint(Engine):
             self.bench.client,
             url=api_url(spec.url or ""),
             model=spec.model,
-            api_key=os.environ.get(spec.api_key_env, "").strip(),
+            api_key=_api_key(spec),
             proxy=proxy.geturl() if proxy else None,
         )
         listed = (await client.lookup(f"{client.url}/models") or {}).get("data")
@@ -89,7 +94,7 @@ class Endpoint(Engine):
         about = await client.lookup(client.url.removesuffix("/v1") + path) if path else None
         route = f"through the proxy {proxy.netloc.rpartition('@')[2]}" if proxy else "direct"
         self._setup = Setup(
-            framework=framework,
+            framework=spec.framework or framework,
             version=str(about[key]) if about and about.get(key) else None,
             flags=f"{self._client.api} API, {route}"
             + ("" if self._client.ignores_eos else ", no ignore_eos"),
@@ -113,7 +118,8 @@ class Endpoint(Engine):
                     raise RefusedError(f"url: no answer from {client.url}: {reply.error}")
                 if reply.status in NO_ACCESS:
                     raise RefusedError(
-                        f"the server refused access ({reply.error}); put its key in {self.spec.api_key_env}"
+                        f"the server refused access ({reply.error}); put its key in "
+                        f"{self.spec.api_key_env or KEY_VARIABLE}"
                     )
                 if 300 <= reply.status < 400:
                     raise RefusedError(

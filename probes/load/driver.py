@@ -19,7 +19,8 @@ async def offer(load: Load, send: Send, last_start_s: float) -> None:
             clients = min(load.concurrency, load.requests)
             left = iter(range(load.requests - clients))
             for _ in range(clients):
-                tasks.create_task(_client(send, left, start_s, last_start_s))
+                tasks.create_task(_client(send, left, perf_counter(), last_start_s))
+                await asyncio.sleep(0)  # or each would wait, on its own clock, for all the others to connect
         elif load.requests_per_s:
             for offset_s in arrivals_s(load.requests, load.requests_per_s):
                 if offset_s and start_s + offset_s > last_start_s:

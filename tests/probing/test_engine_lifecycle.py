@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from advisor.evidence.store import store_path
+from probes.families import TELEMETRY_OFF
 from probes.machine import detect
-from probes.processes import TELEMETRY_OFF
 from probes.sweep import thread_counts
 
 ADVISOR = [sys.executable, "-c", "from advisor.cli.main import app; app()"]

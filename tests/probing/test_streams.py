@@ -12,7 +12,7 @@ from probes.load.driver import arrivals_s
 from probes.load.metrics import Reply, summarise
 from probes.load.streams import EventStream, OllamaStream
 from probes.spec import Load
-from probes.watch import Usage
+from probes.state import Usage
 
 SAMPLES = Path(__file__).with_name("samples")
 DONE = "[DONE]"

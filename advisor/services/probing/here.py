@@ -9,7 +9,6 @@ from advisor.domain.machine import MachineReport
 from advisor.domain.probe import EngineStatus
 from advisor.evidence.store import store_path
 from advisor.services.machine_report import describe
-from probes.engines import engines
 from probes.machine import Machine, detect
 
 
@@ -50,6 +49,8 @@ def this_machine(measure: bool) -> MachineReport:
 
 def engine_statuses() -> list[EngineStatus]:
     """Those that are ready come first."""
+    from probes.engines import engines  # a probe itself needs them only in its own process
+
     statuses = []
     for engine in engines().values():
         program = engine.installed_program()

@@ -105,7 +105,9 @@ def probed_level(level: Level, conditions: Fields, faults: list[str]) -> ProbedL
         power_w=level.usage.power_w if level.metrics.completed else None,
         flag="; ".join([*faults, *level.faults]) or None,
         note="; ".join(filter(None, (features, *level.notes))) or None,
-        **({"framework": setup.framework or UNNAMED} | conditions | _load_fields(level)),
+        framework=setup.framework or UNNAMED,
+        **conditions,
+        **_load_fields(level),
         **{name: value for name, value in _speeds(level.metrics).items() if value},
     )
     return ProbedLevel(

@@ -1,4 +1,4 @@
-"""What the user asks of a probe, checked before anything is started."""
+"""What the user asks of a probe."""
 
 import json
 from dataclasses import dataclass, replace
@@ -10,8 +10,7 @@ from advisor.catalog.spellings import listed_id, listed_ids
 from advisor.catalog.validation import validated
 from advisor.domain.base import InputError, Record, faults_in, unknown_name
 from advisor.domain.scenario import Name, Scenario, Workload
-from probes.engines import engines
-from probes.spec import RefusedError, Spec
+from probes.spec import Spec
 
 PROMPT_KEYS = ("prompt", "text", "content")
 
@@ -20,7 +19,6 @@ class Labels(Record):
     """What a probe may be unable to find out. None leaves it to the probe."""
 
     hardware: Name | None = None
-    framework: Name | None = None
     model_id: str | None = None  # the model that is served, as a scenario would name it
 
 
@@ -43,8 +41,6 @@ def probe_request(
 ) -> ProbeRequest:
     """`options` holds the fields of a Spec and of Labels. The workload fills in lengths and the SLO."""
     given = {key: value for key, value in options.items() if value not in (None, "", (), [])}
-    if given.get("engine") not in engines():
-        raise unknown_name("probe", str(given.get("engine")), ["hardware", *engines()])
     labels = validated(Labels, {key: given.pop(key) for key in Labels.model_fields if key in given})
     if "precision" in given:
         if not (precision := listed_id("precision", given["precision"])):
@@ -53,14 +49,7 @@ def probe_request(
     if "device" in given:
         given["device"] = given["device"].upper()
     defaults = workload_defaults(_workload(scenario, workload_name), base_dir) if scenario else {}
-    spec, engine = validated(Spec, defaults | given), engines()[given["engine"]]
-    try:
-        engine.check(spec)
-    except RefusedError as error:
-        raise InputError(str(error)) from error
-    if labels.framework and engine.program_name:
-        raise InputError(f"framework: only an endpoint takes it; this probe runs {engine.title}")
-    return ProbeRequest(spec, labels, scenario, base_dir)
+    return ProbeRequest(validated(Spec, defaults | given), labels, scenario, base_dir)
 
 
 def _workload(scenario: Scenario, name: str | None) -> Workload:

@@ -118,7 +118,6 @@ class Probe:
         conditions: Fields = {
             **of_model,
             **of_hardware,
-            **({"framework": labels.framework} if labels.framework else {}),
             "machine": machine.fingerprint if machine else None,
             "dataset": OWN_PROMPTS if spec.prompts else None,
         }
