@@ -8,7 +8,9 @@ from advisor.catalog.frameworks import find_framework
 from advisor.catalog.hardware import find_device
 from advisor.catalog.models.lookup import find_model
 from advisor.catalog.scenarios import example_paths, read_scenario
+from advisor.catalog.validation import validated
 from advisor.cli.main import app
+from advisor.domain.scenario import Scenario
 from advisor.evidence.store import Store, store_path
 from advisor.performance.deployment import Deployment
 from advisor.services.recommend import recommend
@@ -76,3 +78,17 @@ def estimates(run):
         return [json.loads(line) for line in result.stdout.splitlines()]
 
     return ask
+
+
+@pytest.fixture(scope="session")
+def decide(home):
+    """The answer for a small model on the given hardware. `workload` changes it; other keys are top-level."""
+
+    def answer(*hardware, workload=None, **tables):
+        small = {"name": "chat", "model": "Qwen/Qwen3-1.7B", "requests_per_s": 2, "precisions": ["bf16"]}
+        small |= {"input_tokens": 1000, "output_tokens": 250, "slo": {"ttft_ms": 1000, "tpot_ms": 40}}
+        changes = workload if isinstance(workload, list) else [workload or {}]
+        workloads = [{k: v for k, v in (small | each).items() if v is not None} for each in changes]
+        return recommend(validated(Scenario, {"hardware": hardware, "workloads": workloads, **tables}))
+
+    return answer

@@ -11,7 +11,8 @@ from advisor.catalog.prices import cloud_offers, price_facts
 from advisor.catalog.sources import sources
 from advisor.domain.figure import Figure, assumed, estimated, unknown
 from advisor.domain.figure_text import interval_text, value_text
-from advisor.domain.scenario import Costs, Sizing, Team
+from advisor.domain.needs import TeamProfile
+from advisor.domain.terms import Costs, Sizing, Team
 
 
 def test_every_fact_names_a_registered_source(measurements):
@@ -30,9 +31,9 @@ def test_the_catalogues_are_whole_and_refer_to_each_other():
     supported = {name for each in frameworks().values() for entry in each.support for name in entry.platforms}
     assert supported == platforms().keys()
     assert {offer.hardware for offer in cloud_offers()} - {None} <= devices().keys()
-    assert default_assumptions().keys() == {*Costs.model_fields, *Team.model_fields, *Sizing.model_fields} - {
-        "basis"
-    }
+    not_numbers = {"basis", "provider", "lines", *TeamProfile.model_fields}
+    keys = {*Costs.model_fields, *Team.model_fields, *Sizing.model_fields}
+    assert default_assumptions().keys() == keys - not_numbers
 
 
 def test_integrated_devices_go_by_their_chips_id():

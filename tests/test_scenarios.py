@@ -58,7 +58,8 @@ def test_h100_chat(example):
     (chat,) = example("h100-chat").workloads
     assert {"vllm", "sglang", "tensorrt-llm"} <= {option.framework for option in chat.options}
     for option in chat.options:
-        assert option.devices <= 16 and option.spares == 1
+        # 99.9% must outlast a day's repair of a server, so each of the two carries the whole load.
+        assert option.devices <= 16 and option.servers == 2 and option.replicas == 2 * option.spares
         assert option.cost_lines["Devices"].value == 0
     assert "archived" in by_pair(chat.rejected)["ipex", "h100-sxm"].reason
 

@@ -1,4 +1,4 @@
-"""Defaults that a user can change, the rubrics, and the assumed spread of lengths."""
+"""Defaults that a user can change, and the assumed shapes of a load."""
 
 from functools import cache
 from typing import NamedTuple
@@ -7,7 +7,6 @@ from advisor.catalog.files import read_toml
 from advisor.catalog.prices import price_facts
 from advisor.domain.base import Record, unknown_name
 from advisor.domain.figure import Figure, Provenance, assumed
-from advisor.domain.hardware import Market
 from advisor.domain.scenario import Scenario
 
 DEFAULT_SPREAD = "azure-conversation"
@@ -17,14 +16,6 @@ class Assumption(NamedTuple):
     table: str
     label: str
     figure: Figure
-
-
-class RubricRule(Record):
-    label: str
-    attribute: str
-    weight: float
-    market: Market | None = None
-    points: tuple[tuple[str, float], ...]
 
 
 class LengthSpread(Record):
@@ -59,11 +50,6 @@ def assumptions_of(scenario: Scenario) -> dict[str, Figure]:
 
 
 @cache
-def rubrics() -> dict[str, list[RubricRule]]:
-    return {name: [RubricRule(**rule) for rule in rules] for name, rules in read_toml("rubrics.toml").items()}
-
-
-@cache
 def length_spreads() -> dict[str, LengthSpread]:
     return {name: LengthSpread(**table) for name, table in read_toml("length_spread.toml").items()}
 
@@ -72,3 +58,17 @@ def length_spread(name: str | None) -> LengthSpread:
     if name and name not in length_spreads():
         raise unknown_name("spread", name, length_spreads())
     return length_spreads()[name or DEFAULT_SPREAD]
+
+
+@cache
+def daily_shapes() -> dict[str, tuple[float, ...]]:
+    return {name: tuple(hours) for name, hours in read_toml("daily_shapes.toml").items()}
+
+
+def daily_shares(shape: str | tuple[float, ...] | None) -> tuple[float, ...]:
+    """The load in equal parts of a day, over its peak."""
+    if isinstance(shape, str):
+        if shape not in daily_shapes():
+            raise unknown_name("shape", shape, daily_shapes())
+        shape = daily_shapes()[shape]
+    return tuple(load / max(shape) for load in shape) if shape else (1,)

@@ -11,7 +11,7 @@ from rich.text import Text as RichText
 from advisor.domain.figure_text import PROVENANCE_LABELS, interval_text, value_text
 from advisor.domain.recommendation import Recommendation
 from advisor.report.document import Block, Bullets, Cell, IntervalChart, KeyFigures, Section, Table, Text
-from advisor.report.outline import closing_sections, workload_reports
+from advisor.report.outline import closing_sections, joint_sections, workload_reports
 from advisor.report.style import PROVENANCE_COLOURS
 
 TEXT_STYLES = {"lead": "bold", "subheading": "bold", "note": "dim"}
@@ -31,15 +31,16 @@ def print_recommendation(answer: Recommendation, everything: bool) -> None:
     console = open_console()
     console.print(answer.scenario.title, style="bold")
     for report in workload_reports(answer, everything):
-        for section in (report.decision, *report.ranking, *report.details):
+        body = (report.decision, *report.ranking, *report.costs, *report.outlook)
+        for section in (*body, *report.cost_details, *report.details):
             if everything or section.is_essential:
                 _print_section(console, section, f"{report.name}: ")
-    for section in closing_sections(answer):
+    for section in (*joint_sections(answer), *closing_sections(answer)):
         if everything or section.is_essential:
             _print_section(console, section, "")
     if not everything:
         console.print(
-            "\nAdd --all for every option, the cost lines, published runs and assumptions.", style="dim"
+            "\nAdd --all for every option, the rubrics, published runs and assumptions.", style="dim"
         )
 
 
@@ -76,7 +77,7 @@ def print_block(console: Console, block: Block) -> None:
                 table.add_row(*map(_cell, row))
             console.print(table)
         case IntervalChart():
-            pass  # its figures are in the table above it
+            pass  # a table has its figures
 
 
 def _cell(cell: Cell) -> RichText:

@@ -1,9 +1,11 @@
 """The configurations of a framework on a device that can run at all, or why there are none."""
 
+from advisor.decision.must_haves import unmet_must_have
 from advisor.decision.question import Question, Site
 from advisor.domain.framework import Framework
 from advisor.domain.hardware import Device
 from advisor.domain.model import Model
+from advisor.domain.needs import MustHaves
 from advisor.domain.precision import SIXTEEN_BIT, WEIGHT_FORMATS
 from advisor.domain.recommendation import Limit, Rejection
 from advisor.performance.deployment import Deployment
@@ -40,7 +42,7 @@ def candidates(question: Question, framework: Framework, site: Site) -> list[Dep
         reason = f"Nothing shows that it runs {' or '.join(wanted)} here; it offers {listed}."
         return reject(framework, device, "precision", reason, "quantisation")
 
-    by_precision = [_layouts(question, framework, device, precision) for precision in precisions]
+    by_precision = [_layouts(question, framework, site, precision) for precision in precisions]
     fitting = [deployment for layouts in by_precision for deployment in _that_fit(question, layouts)]
     if fitting:
         return fitting
@@ -50,12 +52,19 @@ def candidates(question: Question, framework: Framework, site: Site) -> list[Dep
     return reject(framework, device, "memory", f"The model does not fit {spread}: {fault}.")
 
 
-def _ruled_out(question: Question, framework: Framework, device: Device) -> Rejection | None:
-    workload = question.workload
+def barred(framework: Framework, device: Device, must_have: MustHaves) -> Rejection | None:
+    """Why it may not be chosen, however well it runs."""
     if status := framework.inactive_status:
         reason = f"The project is {status}"
         reason += ", going by its commits." if status == "dormant" else "."
         return reject(framework, device, "status", reason, "maintenance_status")
+    if check := unmet_must_have(framework.as_run_on(device.platform.hardware_class), device, must_have):
+        return reject(framework, device, "must_have", check.reason, check.attribute)
+    return None
+
+
+def _ruled_out(question: Question, framework: Framework, device: Device) -> Rejection | None:
+    workload = question.workload
     if not question.support.precisions(framework, device):
         reason = f"Not supported on this hardware. Its documents list: {framework.fact('hardware')}."
         if note := framework.support_notes.get(device.platform.hardware_class):
@@ -105,9 +114,9 @@ def default_precisions(model: Model, device: Device, supported: set[str]) -> tup
     return tuple(dict.fromkeys((own, next((name for name in eight_bit if name in supported), "int8"))))
 
 
-def _layouts(question: Question, framework: Framework, device: Device, precision: str) -> list[Deployment]:
+def _layouts(question: Question, framework: Framework, site: Site, precision: str) -> list[Deployment]:
     """Smallest first."""
-    per_server = device.devices_per_server
+    device, per_server = site.device, site.stock.per_server
     sizes = [size for size in TENSOR_SIZES if size <= per_server]
 
     def deploy(tp: int = 1, pp: int = 1) -> Deployment:

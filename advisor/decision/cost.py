@@ -1,130 +1,250 @@
 """What a fleet costs over the horizon, line by line."""
 
-import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, get_args
 
-from advisor.catalog.prices import cloud_offers
-from advisor.decision.question import Question, Site
-from advisor.domain.figure import Figure, estimated, sources_of, unknown
-from advisor.domain.figure_text import counted, tagged_text
-from advisor.domain.framework import Framework
-from advisor.domain.hardware import CloudOffer, Device
+from advisor.decision.lines import Doubt, Line
+from advisor.decision.placement import Placement, place, to_buy
+from advisor.decision.question import Site
+from advisor.decision.rent import rent
+from advisor.decision.sizer import Sized
+from advisor.decision.terms import Terms
+from advisor.domain.figure import Figure, Provenance
+from advisor.domain.hardware import Device
+from advisor.domain.terms import LineName
 from advisor.domain.units import HOURS_PER_YEAR
 
-STAFF = "Staff"
+STAFF, PORTING = "Staff", "Porting"
+PURCHASE = ("Devices", "Hosts")
+RUNNING = ("Rent", "Power", "Space", "Licences", STAFF)
+LINE_ORDER: tuple[str, ...] = get_args(LineName)
+WEEKS_PER_YEAR = 52
+SUNK = Line(0, "already at hand, so sunk")
 
 
-def devices_to_buy(site: Site, devices: int) -> int:
-    missing = max(devices - (site.ownership.owned or 0), 0)
-    unit = site.device.devices_per_server if site.device.sold_as == "baseboard" else 1
-    return unit * math.ceil(missing / unit)
+class Holding(NamedTuple):
+    """The hardware of one period."""
+
+    placement: Placement
+    bought: int  # so far, as are the hosts
+    hosts: int
+    rented: int
+    housed: int  # devices whose space and idling this workload pays for
 
 
-def fleet_costs(question: Question, site: Site, framework: Framework, devices: int) -> dict[str, Figure]:
-    """All but staff."""
-    owned_in_use = min(site.ownership.owned or 0, devices)
-    if question.rents and devices > owned_in_use:
-        lines = {
-            "Rent": _rent(question, site, devices - owned_in_use),
-            "Power": _power(question, site.device, owned_in_use),
-        }
+@dataclass(frozen=True)
+class Bill:
+    holdings: tuple[Holding, ...]  # by period
+    lines: dict[str, Line]
+    unscored_usd: dict[str, float]  # by line: work that the operations score already weighs
+    peak_kw: float
+
+    def sum_of(self, names: Sequence[str]) -> float | None:
+        amounts = [line.usd for name, line in self.lines.items() if name in names]
+        return None if None in amounts else sum(filter(None, amounts))
+
+    @cached_property
+    def total_usd(self) -> float | None:
+        return self.sum_of(LINE_ORDER)
+
+    @property
+    def scored_usd(self) -> float | None:
+        return None if self.total_usd is None else self.total_usd - sum(self.unscored_usd.values())
+
+    @property
+    def missing_price(self) -> str:
+        return next(line.figure().reason or "" for line in self.lines.values() if line.usd is None)
+
+
+def holdings_of(terms: Terms, site: Site, sized: Sized, serving: int) -> tuple[Holding, ...] | None:
+    """`serving` replicas carry the last period's peak. None where the devices at hand cannot hold them."""
+    stock, holdings = site.stock, list[Holding]()
+    for period in reversed(terms.demand.periods):
+        needed = sized.serving_for(period.last_load * serving / sized.serving) if holdings else serving
+        placement = place(min(needed, serving), sized.deployment.devices, stock, sized.question.reliability)
+        if placement is None:
+            return None
+        bought, hosts = (0, 0) if terms.rents else (to_buy(stock, placement), placement.new_servers)
+        if holdings:
+            bought, hosts = min(bought, holdings[0].bought), min(hosts, holdings[0].hosts)
+        is_by_server = terms.rents or stock.comes_filled
+        at_hand = placement.devices - (placement.devices_on_new if is_by_server else bought)
+        housed = max(at_hand - stock.powered, 0) + bought
+        holdings.insert(0, Holding(placement, bought, hosts, placement.devices_on_new * terms.rents, housed))
+    return tuple(holdings)
+
+
+def bill_for(
+    terms: Terms,
+    site: Site,
+    sized: Sized,
+    holdings: tuple[Holding, ...],
+    ops_points: float,
+    load_scale: float = 1,
+) -> Bill:
+    device, framework, last = site.device, sized.deployment.framework, holdings[-1]
+    typed = {
+        each.line: Line(-each.usd if each.line == "Value left" else each.usd, "", is_typed=True)
+        for each in terms.typed_lines
+        if each.framework in (None, framework.id) and each.hardware in (None, device.id)
+    }
+    lines: dict[str, Line]
+    if last.rented:
+        lines = {"Rent": rent(terms, site, [each.placement for each in holdings])}
     else:
-        bought = devices_to_buy(site, devices)
-        lines = {
-            "Devices": _purchase(site.device, bought),
-            "Hosts": _hosts(question, site.device, bought),
-            "Power": _power(question, site.device, devices),
-        }
-    if framework.licence_per_gpu:
-        fee = question.assumptions["licence_usd_per_gpu_year"]
-        usd = devices * fee.known * question.assume("horizon_years")
-        lines["Licences"] = _usd(usd, "devices x yearly licence x horizon", fee)
-    return lines
+        lines = {"Devices": _devices(terms, site, last.bought), "Hosts": _hosts(terms, device, last)}
+        paid = [typed.get(name, lines[name]) for name in ("Devices", "Hosts")]
+        lines |= _depreciation(terms, holdings, *paid)
+    if last.rented < last.placement.devices:
+        lines["Power"] = _power(terms, device, sized, holdings, load_scale)
+        lines |= {"Space": _space(terms, device, holdings)} if device.market == "datacentre" else {}
+    if framework.licence_per_gpu or "Licences" in typed:
+        lines["Licences"] = _licences(terms, holdings)
+    lines |= {PORTING: _porting(terms, device, sized), STAFF: _staff(terms, device, sized, ops_points)}
+    # The operations score weighs the work on a first stack. What comes on top is money like any other.
+    unscored = {} if terms.running else {STAFF: lines[STAFF].usd or 0}
+    unscored |= {} if terms.running or terms.baseline else {PORTING: lines[PORTING].usd or 0}
+    lines |= {name: line for name, line in typed.items() if name in lines}
+    unscored = {name: min(usd, lines[name].usd or 0) for name, usd in unscored.items()}
+    return Bill(holdings, lines, unscored, last.housed * _rated_kw(terms, device))
 
 
-def staff_cost(question: Question, device: Device, framework: Framework, ops_score: Figure) -> Figure:
-    if framework.id in question.staffed:
-        return _usd(0, "an earlier workload already pays for running this framework")
-    wage = question.assumptions["wage_usd_per_year"]
-    easiest_usd = question.assume(f"{device.market}_engineers") * wage.known
-    easiest_usd *= question.assume("employer_overhead") * question.assume("horizon_years")
-    usd, *ends = (easiest_usd * (2 - score / 100) for score in (ops_score.known, *ops_score.bounds))
-    formula = "engineers x (2 - operations score / 100) x wage x overhead x horizon"
-    return estimated(usd, "USD", formula, wage.sources, ends)
+def _listed(terms: Terms, name: str) -> Doubt:
+    return Doubt(name, 1 + terms.assume("price_spread"))
 
 
-def total_usd(lines: dict[str, Figure]) -> float | None:
-    if any(line.value is None for line in lines.values()):
-        return None
-    return sum(line.known for line in lines.values())
+def _over_years(terms: Terms, amounts: Sequence[float]) -> float:
+    return sum(amount * period.years for amount, period in zip(amounts, terms.demand.periods, strict=True))
 
 
-def _usd(value: float, formula: str, *inputs: Figure | None) -> Figure:
-    return estimated(float(value), "USD", formula, sources_of(*inputs))
-
-
-def _purchase(device: Device, bought: int) -> Figure:
+def _devices(terms: Terms, site: Site, bought: int) -> Line:
+    device = site.device
     if bought == 0:
-        return _usd(0, "already at hand, so sunk")
-    if device.price_usd:
-        return _usd(
-            bought * device.price_usd.known, f"{bought:,} x {tagged_text(device.price_usd)}", device.price_usd
-        )
-    if device.sold_as == "cloud_only":
-        return unknown("USD", f'{device.name} cannot be bought; compare with costs.basis = "rent"')
-    return unknown("USD", f"no price is on record for {device.name}; give price_usd")
-
-
-def _hosts(question: Question, device: Device, bought: int) -> Figure:
-    hosts = math.ceil(bought / device.devices_per_server)
-    if bought == 0:
-        return _usd(0, "already at hand, so sunk")
-    if device.sold_as == "baseboard":
-        server = question.assumptions["baseboard_server_usd"]
-        return _usd(hosts * server.known, f"{counted(hosts, 'server')} x {tagged_text(server)}", server)
-    if device.sold_as == "system" and not device.host and device.platform.kind == "gpu":
-        return _usd(0, "the device's price is for the whole computer")
-    host = question.assumptions["desktop_usd" if device.market == "desktop" else "server_usd"]
-    formula = f"{counted(hosts, 'host')} x {tagged_text(host)}"
-    if device.shares_system_memory:
-        memory_usd = bought * device.memory_gib.known * question.assume("memory_usd_per_gib")
-        return _usd(hosts * host.known + memory_usd, f"{formula}, plus memory")
-    if device.market == "desktop":
-        return _usd(hosts * host.known, formula)
-    per_card_usd = bought * question.assume("server_usd_per_card")
-    return _usd(hosts * host.known + per_card_usd, f"{formula}, plus CPU and memory per card")
-
-
-def _power(question: Question, device: Device, devices: int) -> Figure:
-    tdp = device.tdp_w or question.assumptions["unlisted_tdp_w"]
-    tariff, pue = question.assumptions["electricity_usd_per_kwh"], question.assumptions["pue"]
-    kilowatts = devices * tdp.known * question.assume("power_share_of_tdp") / 1000
-    usd = kilowatts * HOURS_PER_YEAR * question.assume("horizon_years") * tariff.known
-    formula = f"{devices:,} x {tagged_text(tdp)} x mean share of TDP x hours x electricity price"
-    if device.market == "desktop":
-        return _usd(usd, formula, tdp, tariff)
-    with_host_usd = usd * (1 + question.assume("host_power_share")) * pue.known
-    return _usd(with_host_usd, f"{formula}, with the hosts' power and PUE", tdp, tariff, pue)
-
-
-def _rent(question: Question, site: Site, devices: int) -> Figure:
-    hours = HOURS_PER_YEAR * question.assume("horizon_years")
-    if site.ownership.usd_per_hour:
-        return _usd(devices * site.ownership.usd_per_hour * hours, "devices x your hourly price x hours")
-    offers = [
-        offer for offer in cloud_offers() if offer.hardware == site.device.id and (offer.devices or 0) >= 1
-    ]
-    cheapest: dict[str, CloudOffer] = {}
-    for offer in sorted(
-        offers, key=lambda each: (round(each.usd_per_hour / (each.devices or 1), 3), each.devices)
-    ):
-        cheapest.setdefault(offer.provider, offer)
-    if not cheapest:
-        return unknown("USD", f"no rent is on record for {site.device.name}; give usd_per_hour")
-    # One offer per device, whatever the fleet's size, so that all its options share a price basis.
-    offer = list(cheapest.values())[(len(cheapest) - 1) // 2]
-    instances = math.ceil(devices / (offer.devices or 1))
-    formula = (
-        f"{instances:,} x {offer.provider} {offer.instance_type} on demand, the median of "
-        f"{counted(len(cheapest), 'provider')}, x hours"
+        return SUNK
+    if (price := device.price_usd) is None:
+        if device.sold_as == "cloud_only":
+            return Line(None, '{} cannot be bought; compare with costs.basis = "rent"', (device.name,))
+        return Line(None, "no price is on record for {}; give price_usd", (device.name,))
+    if price.provenance is Provenance.ASSUMPTION:  # the user's own quote
+        return Line(bought * price.known * site.price_scale, "{:,} x {}", (bought, price))
+    discount = terms.assume("purchase_discount")
+    return Line(
+        bought * price.known * site.price_scale * (1 - discount),
+        "{:,} x {}{}",
+        (bought, price, f", less {100 * discount:g}%" if discount else ""),
+        _listed(terms, f"price of {device.id}"),
     )
-    return estimated(instances * offer.usd_per_hour * hours, "USD", formula, [offer.source])
+
+
+def _hosts(terms: Terms, device: Device, holding: Holding) -> Line:
+    bought, hosts, doubt = holding.bought, holding.hosts, _listed(terms, "hosts")
+    if not (bought or hosts):
+        return SUNK
+    if device.sold_as == "baseboard":
+        server = terms.assumptions["baseboard_server_usd"]
+        return Line(hosts * server.known, "{:,} x {}", (hosts, server), doubt)
+    if device.sold_as == "system" and not device.host and device.platform.kind == "gpu":
+        return Line(0, "the device's price is for the whole computer")
+    host = terms.assumptions["desktop_usd" if device.market == "desktop" else "server_usd"]
+    if device.shares_system_memory:
+        memory_usd = bought * device.memory_gib.known * terms.assume("memory_usd_per_gib")
+        return Line(hosts * host.known + memory_usd, "{:,} x {}, plus memory", (hosts, host), doubt)
+    if device.market == "desktop":
+        return Line(hosts * host.known, "{:,} x {}", (hosts, host), doubt)
+    usd = hosts * host.known + bought * terms.assume("server_usd_per_card")
+    return Line(usd, "{:,} x {}, plus CPU and memory per card", (hosts, host), doubt)
+
+
+def _depreciation(terms: Terms, holdings: Sequence[Holding], devices: Line, hosts: Line) -> dict[str, Line]:
+    """Hardware is bought in the year that needs it, and loses its value evenly over its life."""
+    if devices.usd is None or not (devices.usd or hosts.usd):
+        return {}
+    life, usd = terms.assumptions["depreciation_years"], 0.0
+    for line, counts in ((devices, [h.bought for h in holdings]), (hosts, [h.hosts for h in holdings])):
+        years_held = _over_years(terms, [count / counts[-1] if counts[-1] else 1 for count in counts])
+        usd += (line.usd or 0) * (years_held / life.known - 1)
+    if usd > 0:
+        return {
+            "Renewal": Line(usd, "the purchase x years in use beyond its life of {}", (life,), devices.doubt)
+        }
+    formula = "what straight-line depreciation over {} leaves of the purchase at the horizon"
+    return {"Value left": Line(usd, formula, (life,), devices.doubt)} if usd else {}
+
+
+def _tdp(terms: Terms, device: Device) -> Figure:
+    return device.tdp_w or terms.assumptions["unlisted_tdp_w"]
+
+
+def _host_share(terms: Terms, device: Device) -> float:
+    return terms.assume("host_power_share") if device.market == "datacentre" else 0
+
+
+def _rated_kw(terms: Terms, device: Device) -> float:
+    """Of one device and its share of a server, flat out."""
+    return _tdp(terms, device).known * (1 + _host_share(terms, device)) / 1000
+
+
+def _power(
+    terms: Terms, device: Device, sized: Sized, holdings: Sequence[Holding], load_scale: float
+) -> Line:
+    busy = terms.assume("power_share_of_tdp")
+    idle, tdps, at_work = min(terms.assume("idle_share_of_tdp"), busy), [], 0.0
+    for period, (placement, _, _, rented, housed) in zip(terms.demand.periods, holdings, strict=True):
+        in_flight = sized.in_flight * sized.serving / placement.serving * period.mean_load * load_scale
+        serving_devices = (placement.devices - rented) * placement.serving / placement.replicas
+        at_work = serving_devices * terms.demand.busy_share(in_flight)
+        tdps.append(housed * (idle + busy * _host_share(terms, device)) + at_work * (busy - idle))
+    tdp, tariff, pue = (
+        _tdp(terms, device),
+        *map(terms.assumptions.__getitem__, ("electricity_usd_per_kwh", "pue")),
+    )
+    usd = _over_years(terms, tdps) * tdp.known / 1000 * HOURS_PER_YEAR * tariff.known
+    formula = "{:,} x {} switched on, of which {:,.1f} are at work on average; at {}"
+    parts, doubt = (holdings[-1].housed, tdp, at_work, tariff), _listed(terms, "power")
+    if holdings[-1].housed < holdings[-1].placement.devices - holdings[-1].rented:
+        formula = "{:,} x {} switched on beyond another workload's, and {:,.1f} at work on average; at {}"
+    if device.market == "desktop":
+        return Line(usd, formula, parts, doubt)
+    return Line(usd * pue.known, formula + ", with the hosts' power and a PUE of {}", (*parts, pue), doubt)
+
+
+def _space(terms: Terms, device: Device, holdings: Sequence[Holding]) -> Line:
+    price = terms.assumptions["space_usd_per_kw_month"]
+    rated_kw = [each.housed * _rated_kw(terms, device) for each in holdings]
+    usd = 12 * price.known * _over_years(terms, rated_kw)
+    return Line(usd, "{:,.1f} kW rated x {} a month", (rated_kw[-1], price), _listed(terms, "space"))
+
+
+def _licences(terms: Terms, holdings: Sequence[Holding]) -> Line:
+    fee, devices = terms.assumptions["licence_usd_per_gpu_year"], [h.placement.devices for h in holdings]
+    usd = fee.known * _over_years(terms, devices)
+    return Line(usd, "{:,} x {} a year", (devices[-1], fee), _listed(terms, "licences"))
+
+
+def _engineer_usd_per_year(terms: Terms) -> float:
+    return terms.assume("wage_usd_per_year") * terms.assume("employer_overhead")
+
+
+def _porting(terms: Terms, device: Device, sized: Sized) -> Line:
+    weeks = terms.porting_weeks(sized.deployment.framework, device)
+    if not weeks.known:
+        return Line(0, "this stack already runs")
+    usd, wage = (
+        weeks.known * _engineer_usd_per_year(terms) / WEEKS_PER_YEAR,
+        terms.assumptions["wage_usd_per_year"],
+    )
+    formula = "{} at {} a year, with overhead ({})"
+    return Line(usd, formula, (weeks, wage, weeks.formula), Doubt("porting", round(weeks.factor, 1)))
+
+
+def _staff(terms: Terms, device: Device, sized: Sized, ops_points: float) -> Line:
+    if terms.is_staffed(sized.deployment.framework.id):
+        return Line(0, "a larger workload already pays for running this framework")
+    engineers, wage = terms.assumptions[f"{device.market}_engineers"], terms.assumptions["wage_usd_per_year"]
+    usd = (
+        engineers.known * (2 - ops_points / 100) * _engineer_usd_per_year(terms) * terms.demand.horizon_years
+    )
+    formula = "{} x (2 - operations score / 100) at {} a year, with overhead"
+    return Line(usd, formula, (engineers, wage), Doubt("staff", 1 + terms.assume("staff_spread")))

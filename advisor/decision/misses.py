@@ -2,7 +2,7 @@
 
 from advisor.decision.candidates import reject
 from advisor.decision.question import Question, Site
-from advisor.decision.sizing import MAX_REPLICAS, best_fleet
+from advisor.decision.sizing import MAX_REPLICAS, Fleet, best_fleet
 from advisor.domain.figure import Figure, estimated
 from advisor.domain.figure_text import counted, number_text, tagged_text
 from advisor.domain.recommendation import Rejection
@@ -19,22 +19,20 @@ def overshoot(ttft_ms: float, tpot_ms: float, slo: Slo) -> float:
 
 
 def explain_miss(question: Question, site: Site, simulators: list[Simulator]) -> Rejection:
-    slo, limit = question.workload.slo, site.ownership.device_limit
+    slo, stock = question.workload.slo, site.stock
+    limit = None if stock.can_add else stock.devices
     framework = simulators[0].deployment.framework
     within_limit = [each for each in simulators if limit is None or each.deployment.devices <= limit]
     lone = {each: each.alone() for each in within_limit or simulators}
     fastest = min(lone, key=lambda each: overshoot(lone[each].ttft_ms, lone[each].tpot_ms, slo))
     is_too_slow = overshoot(lone[fastest].ttft_ms, lone[fastest].tpot_ms, slo) > 1
-    if limit is not None and (fleet := best_fleet(question, simulators, None)):
-        spares = f", with {counted(fleet.spares, 'spare replica')}" if fleet.spares else ""
-        reason = (
-            f"It needs {counted(fleet.devices, 'device')} at {fleet.simulator.deployment.precision}{spares}, "
-            f"and {limit:,} {'is' if limit == 1 else 'are'} at hand."
-        )
+    if limit is not None and (fleet := best_fleet(question, simulators, stock.emptied)):
+        reason = _shortage(fleet, site)
         if not within_limit:
             longest = question.traffic.context_tokens
             reason += f" Fewer cannot hold the weights and one request of {longest:,} tokens."
-        return reject(framework, site.device, "devices", reason)
+        rejection = reject(framework, site.device, "devices", reason)
+        return rejection.model_copy(update={"needs": fleet.placement.devices / max(limit, 1)})
     if not is_too_slow:
         reason = f"It misses the SLO under this load even with {MAX_REPLICAS:,} replicas."
         return reject(framework, site.device, "devices", reason)
@@ -42,6 +40,22 @@ def explain_miss(question: Question, site: Site, simulators: list[Simulator]) ->
     lightest = max((each.deployment for each in lone), key=lambda each: ceiling_tokens_per_s(each) or 0)
     cause = _bandwidth_ceiling(lightest, slo) if question.traffic.mean_output_tokens > 1 else None
     return _too_slow(fastest, lone[fastest], slo, cause)
+
+
+def _shortage(fleet: Fleet, site: Site) -> str:
+    needed, stock = fleet.placement, site.stock
+    spares = f", with {counted(needed.spares, 'spare replica')}" if needed.spares else ""
+    servers = f" in {counted(needed.servers, 'server')}" if needed.spares else ""
+    taken = " once the larger workloads have theirs" if stock.devices < site.owned else ""
+    reason = (
+        f"It needs {counted(needed.devices, 'device')}{servers} at {fleet.simulator.deployment.precision}"
+        f"{spares}, and {stock.devices:,} {'is' if stock.devices == 1 else 'are'} at hand{taken}."
+    )
+    if needed.devices > stock.devices:
+        return reason
+    why = "the availability target must outlast the loss of one" if needed.spares else "a replica needs one"
+    held = counted(sum(count for _, count in stock.rooms), "server")
+    return f"{reason} They are taken to be in {held}, and {why}; set devices_per_server if that is wrong."
 
 
 def _too_slow(simulator: Simulator, outcome: Outcome, slo: Slo, cause: str | None) -> Rejection:

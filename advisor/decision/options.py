@@ -1,28 +1,17 @@
-"""Turns each pair of framework and hardware into a sized, priced and scored option, or a rejection."""
+"""Turns a standing into an option: its figures, with their intervals and sources."""
 
-import math
-import os
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import groupby
 from typing import Any
 
-from advisor.decision import cost
-from advisor.decision.candidates import candidates
-from advisor.decision.caveats import caveats
-from advisor.decision.launch import launch_command, preparation
-from advisor.decision.misses import explain_miss
-from advisor.decision.question import Question, Site
-from advisor.decision.scores import (
-    POINTS_PER_DOUBLING,
-    performance_points,
-    rubric_lines,
-    rubric_score,
-    score,
-    tco_points,
-    yardstick_usd,
-)
+from advisor.decision.caveats import fleet_caveats, speed_caveats
+from advisor.decision.cost import LINE_ORDER, PURCHASE
+from advisor.decision.draws import Draws, interval
+from advisor.decision.launch import launch_plan
+from advisor.decision.response import Response, response_of, slo_chance
+from advisor.decision.scores import POINTS_PER_DOUBLING, score
 from advisor.decision.service import (
     SIMULATED,
     goodput,
@@ -33,93 +22,116 @@ from advisor.decision.service import (
     percentile_figures,
     speed_sources,
 )
-from advisor.decision.sizing import (
-    LOAD_MARGIN,
-    Fleet,
-    Margin,
-    best_fleet,
-    holds_when_slower,
-    load_headroom,
-    size_fleet,
-    sizing_slowness,
-)
+from advisor.decision.sizer import Sized, Sizer, in_threads
+from advisor.decision.sizing import Margin, sizing_slowness
+from advisor.decision.standings import Standing
+from advisor.decision.unverified import unverified
 from advisor.domain.figure import Figure, estimated, sources_of, unknown
-from advisor.domain.recommendation import Option, Rejection
+from advisor.domain.figure_text import counted
+from advisor.domain.recommendation import Option
 from advisor.domain.units import GIB, HOURS_PER_YEAR
 from advisor.performance.deployment import Deployment
 from advisor.performance.memory import kv_budget_bytes, sequence_bytes, weight_bytes_per_device
-from advisor.performance.serving import INTERVAL_ENDS, SharedTrials
-
-MAX_THREADS = 4  # only the scheduler runs outside the interpreter's lock
+from advisor.performance.serving import SharedTrials
 
 
-def evaluate(question: Question) -> tuple[list[Option], list[Rejection]]:
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-        results = list(chain.from_iterable(pool.map(partial(_evaluate_site, question), question.sites)))
-    options = [result for result in results if isinstance(result, Option)]
-    return options, [result for result in results if isinstance(result, Rejection)]
+@dataclass(frozen=True)
+class Service:
+    """What is simulated for an option beyond its size."""
+
+    fields: dict[str, Any]  # of Option
+    response: Response
+    performance: Figure
+    max_sequences: int
+    hit_share: float | None  # where the sizing relies on cached histories
+    caveats: tuple[str, ...]
 
 
-def _evaluate_site(question: Question, site: Site) -> list[Option | Rejection]:
-    shared: SharedTrials = {}
-    found = (candidates(question, framework, site) for framework in question.frameworks)
-    return [each if isinstance(each, Rejection) else _best_of(question, site, each, shared) for each in found]
+def services_of(sizer: Sizer, standings: Sequence[Standing]) -> list[Service]:
+    def on_one_device(group: list[Sized]) -> None:
+        shared: SharedTrials = {}
+        for sized in group:
+            sizer.remembered(sized, partial(_service, sized, shared))
+
+    missing = sorted((each.sized for each in standings), key=lambda sized: sized.deployment.device.id)
+    in_threads(
+        on_one_device, [list(g) for _, g in groupby(missing, lambda sized: sized.deployment.device.id)]
+    )
+    return [sizer.remembered(each.sized, partial(_service, each.sized, {})) for each in standings]
 
 
-def _best_of(
-    question: Question, site: Site, deployments: list[Deployment], shared: SharedTrials
-) -> Option | Rejection:
-    simulators = [question.simulator(each, shared) for each in deployments]
-    fleet = best_fleet(question, simulators, site.ownership.device_limit)
-    return _option(question, site, fleet) if fleet else explain_miss(question, site, simulators)
-
-
-def _option(question: Question, site: Site, fleet: Fleet) -> Option:
-    simulator, framework = fleet.simulator, fleet.simulator.deployment.framework
-    outcomes, sources = outcomes_of(simulator, fleet.serving), speed_sources(simulator)
-    headroom = load_headroom(fleet)
-    end_fleets = [_resized(question, fleet, slowness) for slowness in INTERVAL_ENDS]
-    rubric = rubric_lines(framework, site.device.market)
-    scores = {
-        "performance": _performance_score(question, fleet, headroom, sources),
-        "lock_in": rubric_score(rubric, "lock_in"),
-        "ops_cost": rubric_score(rubric, "ops_cost"),
-    }
-    sizes = [each.devices for each in (fleet, *end_fleets)]
-    costs = {devices: cost.fleet_costs(question, site, framework, devices) for devices in set(sizes)}
-    lines, *end_lines = (costs[devices] for devices in sizes)
-    staff = cost.staff_cost(question, site.device, framework, scores["ops_cost"])
-    tco, scores["tco"] = _tco(question, lines, end_lines, staff)
+def _service(sized: Sized, shared: SharedTrials) -> Service:
+    question, deployment = sized.question, sized.deployment
+    simulator, context_tokens = question.simulator(deployment, shared), question.traffic.context_tokens
+    outcomes, sources = outcomes_of(simulator, sized.serving), speed_sources(simulator)
+    max_load = most_load(simulator, sized.serving, sized.headroom, sources)
+    response = response_of(sized, simulator, max_load)
     formula = f"P{question.workload.slo.percentile:g} of {SIMULATED}"
-    return Option(
-        **_configuration(question, site, fleet, headroom),
-        requests_in_flight=outcomes.estimated.in_flight,
-        ttft_ms=latency(
-            latency_ends_ms("ttft_ms", [each.ttft_ms for each in outcomes], simulator), formula, sources
-        ),
-        tpot_ms=latency([each.tpot_ms for each in outcomes], formula, sources),
-        percentiles=percentile_figures(simulator, outcomes, sources),
-        goodput=goodput(outcomes, sources),
-        max_load=most_load(simulator, fleet.serving, headroom, sources),
-        tco_usd=tco,
-        usd_per_million_output_tokens=_per_million_tokens(question, tco, outcomes.estimated.requests_per_s),
-        cost_lines=lines | {cost.STAFF: staff},
-        score_figures=scores,
-        rubric=tuple(rubric),
-        measured_on=simulator.trust.nearness,
-        holds_slo_when_slower=holds_when_slower(question, fleet),
-        caveats=tuple(caveats(question, site, fleet, outcomes.estimated, end_fleets[-1], tco)),
+    ttfts_ms = latency_ends_ms("ttft_ms", [each.ttft_ms for each in outcomes], simulator)
+    fields = {
+        "context_tokens": context_tokens,
+        "memory": _memory(deployment, context_tokens),
+        "requests_in_flight": sized.in_flight,
+        "ttft_ms": latency(ttfts_ms, formula, sources),
+        "tpot_ms": latency([each.tpot_ms for each in outcomes], formula, sources),
+        "percentiles": percentile_figures(simulator, outcomes, sources),
+        "goodput": goodput(outcomes, sources),
+        "max_load": max_load,
+        "measured_on": simulator.trust.nearness,
+        "holds_slo_when_slower": sized.margin == Margin(sizing_slowness(question)),
+        "slo_chance": slo_chance(response, simulator, outcomes, sources),
+    }
+    how = "half for the SLO's share that a lone request leaves, half for needing few devices"
+    keeps_histories = simulator.trials.has_histories or simulator.trials.has_blocks
+    return Service(
+        fields,
+        response,
+        score(sized.performance_points, how, sources, list(response.performance_ends)),
+        simulator.trials.lane.max_sequences,
+        outcomes.estimated.hit_share if keeps_histories else None,
+        tuple(speed_caveats(sized, simulator, outcomes.estimated)),
     )
 
 
-def _configuration(question: Question, site: Site, fleet: Fleet, headroom: float) -> dict[str, Any]:
+def option_of(
+    sizer: Sizer, standing: Standing, service: Service, draws: Draws, notes: Sequence[str]
+) -> Option:
+    """`notes` are caveats that come from how the hardware was described."""
+    terms, rubric, costs = standing.terms, standing.rubric, _costs(standing, draws)
+    scores = {
+        "performance": service.performance,
+        "lock_in": rubric.lock_in,
+        "ops_cost": rubric.ops_cost,
+        "tco": _tco_score(standing, draws, costs["tco_usd"]),
+    }
+    how = "the weighted mean of the four scores"
+    gaps = unverified(standing.sized.deployment, terms.needs.must_have, terms.seen_running)
+    return Option(
+        **_configuration(sizer, standing, service),
+        **service.fields,
+        **costs,
+        score_figures=scores,
+        total_score=score(standing.total, how, sources_of(*scores.values()), interval(draws.total)),
+        rubric=rubric.lines,
+        leaving_weeks=rubric.leaving_weeks,
+        unverified=gaps,
+        caveats=(*fleet_caveats(standing, service.response), *service.caveats, *notes),
+    )
+
+
+def _configuration(sizer: Sizer, standing: Standing, service: Service) -> dict[str, Any]:
     """The fields of an option that say what runs, and how to start it."""
-    deployment, device, clients = fleet.simulator.deployment, site.device, question.workload.clients
-    framework, context_tokens = deployment.framework, question.traffic.context_tokens
-    max_sequences = fleet.simulator.trials.lane.max_sequences
-    if clients and framework.reserves_full_context:
-        # Every slot takes memory, so start only as many as could be of use.
-        max_sequences = min(max_sequences, math.ceil(math.floor(clients * headroom) / fleet.serving))
+    sized, device, framework = standing.sized, standing.site.device, standing.framework
+    deployment, placement, last = sized.deployment, standing.placement, standing.bill.holdings[-1]
+    clients, must_have = sized.question.workload.clients, standing.terms.needs.must_have
+    per_replica = clients and clients * sized.margin.load_scale / sized.serving
+    launch = sizer.remembered(
+        (sized, must_have),
+        lambda: launch_plan(
+            deployment, service.fields["context_tokens"], service.max_sequences, per_replica, must_have
+        ),
+    )
+    uptime = f"that {counted(sized.serving, 'replica')} are up, if replicas and servers fail independently"
     return {
         "framework": framework.id,
         "framework_name": framework.name,
@@ -132,74 +144,80 @@ def _configuration(question: Question, site: Site, fleet: Fleet, headroom: float
         "kv_precision": deployment.kv_precision,
         "tp": deployment.tp,
         "pp": deployment.pp,
-        "replicas": fleet.serving + fleet.spares,
-        "spares": fleet.spares,
-        "devices": fleet.devices,
-        "devices_to_buy": 0 if question.rents else cost.devices_to_buy(site, fleet.devices),
-        "context_tokens": context_tokens,
-        "memory": _memory(deployment, context_tokens),
-        "launch_command": launch_command(deployment, context_tokens, max_sequences),
-        "preparation": preparation(deployment),
+        "replicas": placement.replicas,
+        "spares": placement.spares,
+        "devices": placement.devices,
+        "devices_to_buy": last.bought,
+        "devices_rented": last.rented,
+        "devices_by_year": tuple(each.placement.devices for each in standing.bill.holdings),
+        "servers": placement.servers,
+        "availability": estimated(placement.availability, "share", uptime),
+        "launch_command": launch.command,
+        "preparation": launch.preparation,
+        "compose_file": launch.compose_file,
+        "launch_notes": launch.notes,
     }
 
 
-def _resized(question: Question, fleet: Fleet, slowness: float) -> Fleet:
-    """The fleet that this configuration would need at an end of the interval, with no further margin."""
-    for margin in (Margin(slowness), LOAD_MARGIN):
-        if resized := size_fleet(question, fleet.simulator, margin):
-            return resized
-    return replace(fleet, margin=Margin())
+def million_output_tokens(standing: Standing) -> float:
+    """Over the horizon, at the real load."""
+    sized, demand = standing.sized, standing.terms.demand
+    requests = sized.requests_per_s * demand.mean_share * demand.horizon_years * HOURS_PER_YEAR * 3600
+    return requests * sized.question.traffic.mean_output_tokens / 1e6
 
 
-def _performance_score(question: Question, fleet: Fleet, headroom: float, sources: tuple[str, ...]) -> Figure:
-    simulator = fleet.simulator
-
-    def points(slowness: float) -> float:
-        # Fractions of a replica count, so that rounding up to a whole one does not decide the score.
-        replicas = max(1, fleet.serving / headroom * simulator.trust.decode_step_factor**slowness)
-        return performance_points(
-            question, simulator.alone(slowness), replicas * simulator.deployment.devices
-        )
-
-    formula = "half for the SLO's share that a lone request leaves, half for needing few devices"
-    return score(points(sizing_slowness(question)), formula, sources, [points(end) for end in INTERVAL_ENDS])
-
-
-def _tco(
-    question: Question, lines: dict[str, Figure], end_lines: list[dict[str, Figure]], staff: Figure
-) -> tuple[Figure, Figure]:
-    """The cost, and its score. The operations score weighs staff, except what a second stack adds."""
-    usd = cost.total_usd(lines)
-    if usd is None:
-        reason = next(line.reason for line in lines.values() if line.reason)
-        return unknown("USD", reason), score(0, "no points until the price is known", [], [])
-    ends_usd = [total for each in end_lines if (total := cost.total_usd(each)) is not None]
-    sources = sources_of(*lines.values(), staff)
-    formula = "the sum of the cost lines; the range spans the speed interval's fleets and the price spread"
-    spread = question.assume("price_spread")
-    span_usd = (
-        (min([usd, *ends_usd]) + staff.bounds[0]) * (1 - spread),
-        (max([usd, *ends_usd]) + staff.bounds[1]) * (1 + spread),
-    )
-    second_stack_usd = staff.known if question.staffed else 0
-    points = score(
-        tco_points(question, usd + second_stack_usd),
-        f"50 at ${yardstick_usd(question):,.0f} without staff, less {POINTS_PER_DOUBLING} a doubling",
-        sources_of(*lines.values()),
-        [tco_points(question, end + second_stack_usd) for end in ends_usd],
-    )
-    return estimated(usd + staff.known, "USD", formula, sources, span_usd), points
-
-
-def _per_million_tokens(question: Question, tco: Figure, requests_per_s: float) -> Figure:
+def per_million_tokens(standing: Standing, tco: Figure) -> Figure:
     if tco.value is None:
         return tco
-    seconds = question.assume("horizon_years") * HOURS_PER_YEAR * 3600
-    millions = requests_per_s * question.traffic.mean_output_tokens * seconds / 1e6
-    formula = "TCO / output tokens at the stated load, around the clock"
+    usd, *ends = (each / million_output_tokens(standing) for each in (tco.value, *tco.bounds))
     return estimated(
-        tco.value / millions, "USD", formula, tco.sources, [end / millions for end in tco.bounds]
+        usd, "USD", "TCO / the output tokens of the horizon, at the real load", tco.sources, ends
     )
+
+
+def tco_figure(standing: Standing, draws: Draws) -> Figure:
+    bill = standing.bill
+    if bill.total_usd is None:
+        return unknown("USD", bill.missing_price)
+    formula = "the sum of the cost lines; the range is from drawn speeds, prices and staff time"
+    sources = [source for line in bill.lines.values() for source in line.cited]
+    return estimated(float(bill.total_usd), "USD", formula, sources, interval(draws.tco_usd))
+
+
+def _costs(standing: Standing, draws: Draws) -> dict[str, Any]:
+    bill, tco = standing.bill, tco_figure(standing, draws)
+    lines = {name: bill.lines[name].figure() for name in LINE_ORDER if name in bill.lines}
+    purchase_usd, paid = bill.sum_of(PURCHASE), sources_of(*map(lines.get, PURCHASE))
+    rated = "the devices that it adds on your premises x TDP, with their hosts; before PUE"
+    return {
+        "tco_usd": tco,
+        "usd_per_million_output_tokens": per_million_tokens(standing, tco),
+        "cost_lines": lines,
+        "purchase_usd": tco
+        if purchase_usd is None
+        else estimated(float(purchase_usd), "USD", "devices + hosts", paid),
+        "sunk_usd": _sunk(standing),
+        "peak_power_kw": estimated(float(bill.peak_kw), "kW", rated, sources_of(standing.site.device.tdp_w)),
+    }
+
+
+def _sunk(standing: Standing) -> Figure | None:
+    last, price = standing.bill.holdings[-1], standing.site.device.price_usd
+    if not (owned := last.housed - last.bought):
+        return None
+    if price is None:
+        return unknown("USD", "no price is on record, and none is needed")
+    return estimated(owned * float(price.known), "USD", f"{owned:,} owned, at list price", price.sources)
+
+
+def _tco_score(standing: Standing, draws: Draws, tco: Figure) -> Figure:
+    if tco.value is None:
+        return score(0, "no points until the price is known", [], [])
+    formula = (
+        f"50 at ${standing.yardstick_usd:,.0f} without a first stack's staff and set-up, "
+        f"less {POINTS_PER_DOUBLING} a doubling"
+    )
+    return score(standing.points["tco"], formula, tco.sources, interval(draws.tco_points))
 
 
 def _memory(deployment: Deployment, context_tokens: int) -> dict[str, Figure]:

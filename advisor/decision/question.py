@@ -1,17 +1,19 @@
-"""One workload's question, with every name resolved."""
+"""What sizing asks about one workload, with every name resolved. No price or weight enters it."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from advisor.catalog.hardware import measured_device
-from advisor.domain.figure import Figure
+from advisor.decision.placement import Reliability, Stock
 from advisor.domain.framework import Framework
 from advisor.domain.hardware import Device
 from advisor.domain.model import Model
 from advisor.domain.precision import WEIGHT_FORMATS
 from advisor.domain.scenario import Ownership, Workload
 from advisor.domain.trace import Trace
+from advisor.domain.units import HOURS_PER_YEAR
 from advisor.performance.calibration import Calibration
 from advisor.performance.deployment import Deployment
 from advisor.performance.serving import SharedTrials, Simulator
@@ -23,7 +25,16 @@ class Site:
     """A kind of device, and how many of them are at hand."""
 
     device: Device
-    ownership: Ownership
+    stock: Stock
+    owned: int = 0  # before any workload takes its share
+    usd_per_hour: float | None = None  # the user's rent for one
+    price_scale: float = 1  # of its price or rent, in a sweep
+
+
+def site_of(device: Device, ownership: Ownership) -> Site:
+    per_server = ownership.devices_per_server or device.devices_per_server
+    stock = Stock(per_server, device.sold_as == "baseboard", can_add=ownership.device_limit is None)
+    return Site(device, stock.owning(ownership.owned or 0), ownership.owned or 0, ownership.usd_per_hour)
 
 
 class Support:
@@ -53,11 +64,7 @@ class Support:
 class Question:
     workload: Workload
     model: Model
-    sites: tuple[Site, ...]
-    frameworks: tuple[Framework, ...]
-    staffed: frozenset[str]  # frameworks that earlier workloads already pay people to run
-    rents: bool
-    assumptions: dict[str, Figure]
+    assumptions: dict[str, float]  # those of [sizing]
     support: Support
     calibration: Calibration
     trace: Trace | None = None
@@ -70,22 +77,45 @@ class Question:
     def traffic(self) -> Traffic:
         return draw_traffic(self.workload, self.model.max_context_tokens, self.trace)
 
+    @cached_property
+    def reliability(self) -> Reliability:
+        repair_hours = self.assume("server_failures_per_year") * self.assume("server_repair_hours")
+        server = HOURS_PER_YEAR / (HOURS_PER_YEAR + repair_hours)
+        return Reliability(self.workload.slo.availability, self.assume("replica_availability"), server)
+
+    @property
+    def load(self) -> float:
+        return self.traffic.requests_per_s or self.workload.clients or 0
+
+    @property
+    def load_unit(self) -> str:
+        return load_unit(self.workload)
+
+    def with_workload(self, **changes: object) -> "Question":
+        return replace(self, workload=self.workload.model_copy(update=changes))
+
     def with_mean_lengths(self) -> "Question":
         """A workload with a trace states none."""
-        means = {
-            "input_tokens": self.traffic.mean_input_tokens,
-            "output_tokens": self.traffic.mean_output_tokens,
-        }
-        return replace(self, workload=self.workload.model_copy(update=means))
+        traffic = self.traffic
+        return self.with_workload(
+            input_tokens=traffic.mean_input_tokens, output_tokens=traffic.mean_output_tokens
+        )
 
     def simulator(self, deployment: Deployment, shared: SharedTrials | None = None) -> Simulator:
         return Simulator(deployment, self.traffic, self.calibration, self.assume("history_idle_s"), shared)
 
-    def deployment(self, framework_id: str, hardware_id: str, precision: str, tp: int, pp: int) -> Deployment:
-        device = next(site.device for site in self.sites if site.device.id == hardware_id)
-        framework = next(each for each in self.frameworks if each.id == framework_id)
-        framework = framework.as_run_on(device.platform.hardware_class)
-        return Deployment(self.model, device, framework, precision, self.workload.kv_precision, tp, pp)
-
     def assume(self, key: str) -> float:
-        return self.assumptions[key].known
+        return self.assumptions[key]
+
+
+def load_unit(workload: Workload) -> str:
+    return "users" if workload.users else "at once" if workload.clients else "requests/s"
+
+
+def scaled_load(workload: Workload, scale: float) -> dict[str, float]:
+    """The change to a workload that multiplies its load. Clients are whole."""
+    if scale == 1:
+        return {}
+    key = next(iter(workload.load_keys), "load_multiplier")
+    load = (getattr(workload, key) or 1) * scale
+    return {key: math.ceil(load - 1e-9) if workload.clients else load}

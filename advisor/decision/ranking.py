@@ -1,76 +1,63 @@
-"""Orders options by weighted score, and tells a lead from a tie."""
+"""Each option's chance of ranking first, and whether a lead is a tie."""
 
-import math
-from statistics import NormalDist
+from collections.abc import Sequence
+from typing import get_args
 
-from advisor.decision.scores import score
-from advisor.decision.sizing import INTERVAL_END_Z
-from advisor.domain.figure import Figure, sources_of
-from advisor.domain.recommendation import Option
-from advisor.domain.scenario import Weights
+import numpy as np
 
-# Assumptions: a lead counts from this chance on, and engines on one device share half their error.
-CLEAR_LEAD_CHANCE = 0.8
-SAME_DEVICE_CORRELATION = 0.5
-# An assumption for what no interval holds: prices, rubric points and the choice among near-equal layouts.
-SCORING_DEVIATION_POINTS = 2.0
-SPEED_CRITERIA = ("performance", "tco")
-RUBRIC_CRITERIA = ("lock_in", "ops_cost")
+from advisor.decision.draws import DRAWS, Draws
+from advisor.domain.outlook import Doubt
+from advisor.performance.scheduler import Floats
+
+CLEAR_LEAD_CHANCE = 0.8  # an assumption
+NOTABLE_SHARE = 0.15  # of the variance between two options
+SPEED_BANDS = 8
+PROBED_RIVALS = 8
 
 
-def rank(options: list[Option], weights: Weights) -> list[Option]:
-    shares = weights.shares
-    ordered = sorted(options, key=lambda option: (-_total(option, shares), option.tco_usd.value or math.inf))
-    # A leader that nobody has measured cannot be told from the best that somebody has.
-    best_measured = next((option for option in ordered if option.measured_on != "none"), None)
+def _scores(draws: Sequence[Draws]) -> Floats:
+    """By option and draw. An option that fails in a draw scores nothing there."""
+    scores: Floats = np.array([each.total for each in draws])
+    return np.where(np.isnan(scores), -np.inf, scores)
 
-    def ties(option: Option) -> bool:
-        is_close = lead_chance(ordered[0], option, shares) < CLEAR_LEAD_CHANCE
-        return option is not ordered[0] and (is_close or option is best_measured)
 
-    return [
-        option.model_copy(
-            update={"total_score": _total_figure(option, shares), "ties_with_first": ties(option)}
+def first_chances(draws: Sequence[Draws]) -> list[float]:
+    """They add up to less than 1 where, in some draws, every option fails."""
+    scores = _scores(draws)
+    winners = scores.argmax(axis=0)[np.isfinite(scores.max(axis=0))]
+    return [float(count) / DRAWS for count in np.bincount(winners, minlength=len(draws))]
+
+
+def lead_chance(first: Draws, other: Draws) -> float:
+    """That `first` is the better once speeds, prices and facts are known, where either works."""
+    ours, theirs = _scores([first, other])
+    ahead, behind = np.count_nonzero(ours > theirs), np.count_nonzero(ours < theirs)
+    return float(ahead / (ahead + behind)) if ahead + behind else 0.5
+
+
+def doubts_between(first: Draws, other: Draws) -> tuple[Doubt, ...]:
+    """What blurs the gap between two options, largest first."""
+    both_work = ~np.isnan(first.total + other.total)
+    if np.mean(np.isnan(first.total) != np.isnan(other.total)) > NOTABLE_SHARE or not both_work.any():
+        return ("speed",)
+    kinds: tuple[Doubt, ...] = get_args(Doubt)
+    variances = {kind: float(np.var((first.parts[kind] - other.parts[kind])[both_work])) for kind in kinds}
+    notable = [kind for kind in kinds if variances[kind] >= NOTABLE_SHARE * sum(variances.values())]
+    return tuple(sorted(notable, key=variances.__getitem__, reverse=True))
+
+
+def most_worth_measuring(draws: Sequence[Draws], candidates: Sequence[int]) -> tuple[int, float]:
+    """The option whose true speed would most raise the expected score of the choice.
+
+    Also the chance that, knowing that speed, another option than the first is the better bet.
+    """
+    scores = np.maximum(_scores([draws[index] for index in candidates]), 0)
+    found = []
+    for index in candidates:
+        by_speed = scores[:, np.argsort(draws[index].slowness, kind="stable")]
+        expected = by_speed.reshape(len(candidates), SPEED_BANDS, -1).mean(axis=2)
+        found.append(
+            (round(float(expected.max(axis=0).mean()), 1), index, np.mean(expected.argmax(axis=0) != 0))
         )
-        for option in ordered
-    ]
-
-
-def _total(option: Option, shares: dict[str, float]) -> float:
-    return sum(share * option.score_figures[criterion].known for criterion, share in shares.items())
-
-
-def _total_figure(option: Option, shares: dict[str, float]) -> Figure:
-    figures = option.score_figures
-    ends = [sum(share * figures[name].bounds[end] for name, share in shares.items()) for end in (0, 1)]
-    return score(
-        _total(option, shares), "the weighted mean of the four scores", sources_of(*figures.values()), ends
-    )
-
-
-def _deviation(option: Option, shares: dict[str, float], criteria: tuple[str, ...], end: int) -> float:
-    """Toward one end of the ranges, which are lopsided."""
-    figures = option.score_figures
-    return (
-        sum(shares[name] * abs(figures[name].bounds[end] - figures[name].known) for name in criteria)
-        / INTERVAL_END_Z
-    )
-
-
-def lead_chance(first: Option, other: Option, shares: dict[str, float]) -> float:
-    """That `first` still scores higher once speeds are measured and missing facts are found."""
-    toward_each_other = ((first, 0), (other, 1))
-    first_speed, other_speed = (
-        _deviation(option, shares, SPEED_CRITERIA, end) for option, end in toward_each_other
-    )
-    correlation = 0.0
-    if first.hardware == other.hardware:
-        correlation = 1 if first.engine == other.engine else SAME_DEVICE_CORRELATION
-    variance = max(first_speed**2 + other_speed**2 - 2 * correlation * first_speed * other_speed, 0)
-    if first.framework != other.framework:
-        variance += sum(
-            _deviation(option, shares, RUBRIC_CRITERIA, end) ** 2 for option, end in toward_each_other
-        )
-    variance += 2 * SCORING_DEVIATION_POINTS**2
-    gap = _total(first, shares) - _total(other, shares)
-    return NormalDist().cdf(gap / math.sqrt(variance))
+    _, index, switches = max(found, key=lambda each: each[0])
+    return index, float(switches)

@@ -1,139 +1,175 @@
-"""When nothing is feasible: the limit that binds, and changes that were tried and found to work."""
+"""When nothing is feasible: the limit that binds, and the smallest changes that were found to work."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from advisor.catalog.hardware import devices
 from advisor.decision.misses import overshoot
-from advisor.decision.options import evaluate
-from advisor.decision.question import Question, Site
-from advisor.domain.figure_text import number_text, tagged_text
+from advisor.decision.options import services_of
+from advisor.decision.question import Site, site_of
+from advisor.decision.relaxation import least_relaxations
+from advisor.decision.search import rounded
+from advisor.decision.standings import LIMITS, Case, Standing, contest
+from advisor.decision.terms import Spent
+from advisor.domain.figure import estimated, unknown
+from advisor.domain.figure_text import counted, number_text, tagged_text
 from advisor.domain.hardware import Market
+from advisor.domain.needs import FEATURE_LABELS
 from advisor.domain.precision import SIXTEEN_BIT, WEIGHT_FORMATS
-from advisor.domain.recommendation import Option, Rejection
+from advisor.domain.recommendation import Rejection
 from advisor.domain.scenario import Ownership, Slo
+from advisor.domain.terms import MustHave
 
+EIGHT_BIT = ("fp8", "int8", "q8_0")
 FOUR_BIT = ("int4", "fp4", "q4_k_m")
-RELAXATIONS = (1.25, 1.5, 2, 3, 5, 10)
 CAP_OVER_MEAN = 1.25
 ALTERNATIVES_SHOWN = 3
 
 
-def binding_limit(rejections: list[Rejection], slo: Slo) -> Rejection:
+def binding_limit(rejections: Sequence[Rejection], slo: Slo) -> Rejection:
     def distance(rejection: Rejection) -> tuple[int, float]:
         ttft, tpot = rejection.best_ttft_ms, rejection.best_tpot_ms
-        miss = overshoot(ttft.known, tpot.known, slo) if ttft and tpot else 0
-        return rejection.distance, miss
+        miss = overshoot(ttft.known, tpot.known, slo) if ttft and tpot else rejection.needs
+        return rejection.distance, miss or math.inf
 
     return min(rejections, key=distance)
 
 
 def catalogue_sites(market: Market) -> tuple[Site, ...]:
-    return tuple(Site(device, Ownership()) for device in devices().values() if device.market == market)
+    return tuple(site_of(device, Ownership()) for device in devices().values() if device.market == market)
 
 
-def what_would_work(question: Question, limit: Rejection) -> Iterator[str]:
+def what_would_work(case: Case, rejected: Sequence[Rejection]) -> Iterator[str]:
+    limit = binding_limit(rejected, case.question.workload.slo)
     if limit.limit == "context":
         yield "Shorten the requests, or choose a model with a longer context."
         return
     if limit.limit in ("precision", "support", "status"):
         yield "Allow other frameworks or precisions; the reasons below say what each one offers."
+    if limit.limit in ("budget", "power"):
+        yield from _higher_limits(case)
     if limit.limit == "devices":
-        sites = tuple(
-            replace(site, ownership=site.ownership.model_copy(update={"can_add": True}))
-            for site in question.sites
-        )
-        for option in _cheapest(replace(question, sites=sites))[:1]:
-            yield f"Add devices (can_add = true): {_summary(option)}."
+        sites = tuple(replace(site, stock=replace(site.stock, can_add=True)) for site in case.sites)
+        for found, summary in _cheapest(replace(case, sites=sites)):
+            last = found.bill.holdings[-1]
+            yield f"Add {counted(last.bought + last.rented, 'device')} (can_add = true): {summary}."
+    if any(each.limit == "must_have" for each in rejected):
+        yield from _fewer_must_haves(case)
     if limit.limit in ("devices", "speed"):
-        yield from _relaxed_slo(question, limit)
+        yield from _relaxed_slo(case, limit)
+    if limit.limit in ("budget", "power", "devices") and case.question.workload.slo.availability:
+        slo = case.question.workload.slo.model_copy(update={"availability": None})
+        for _, summary in _cheapest(case.with_workload(slo=slo)):
+            yield f"Drop the availability target, and with it the spares: {summary}."
     if limit.limit in ("devices", "memory"):
-        yield from _smaller_cache(question)
-    yield from _fewer_bits(question)
-    yield from _other_hardware(question)
+        yield from _smaller_cache(case)
+    yield from _fewer_bits(case)
+    yield from _other_hardware(case)
 
 
-def _cheapest(question: Question) -> list[Option]:
+def _by_cost(case: Case) -> list[Standing]:
     """Priced options first, and among them those that can be trusted most."""
-    return sorted(
-        evaluate(question)[0],
-        key=lambda option: (
-            option.tco_usd.value is None,
-            not option.holds_slo_when_slower or option.measured_on == "none" or option.pp > 1,
-            option.tco_usd.value or option.devices,
-        ),
-    )
+
+    def key(each: Standing) -> tuple[bool, bool, float]:
+        deployment, question = each.sized.deployment, each.sized.question
+        is_unmeasured = question.simulator(deployment).trust.nearness == "none"
+        is_doubtful = not each.sized.margin.slowness or is_unmeasured or deployment.pp > 1
+        return each.bill.total_usd is None, is_doubtful, each.bill.total_usd or each.placement.devices
+
+    return sorted(contest(case)[0], key=key)
 
 
-def _summary(option: Option) -> str:
+def _cheapest(case: Case) -> list[tuple[Standing, str]]:
+    """One, or none."""
+    return [(each, _summary(case, each)) for each in _by_cost(case)[:1]]
+
+
+def _summary(case: Case, found: Standing) -> str:
+    figures, usd = services_of(case.sizer, [found])[0].fields, found.bill.total_usd
+    tco = unknown("USD", found.bill.missing_price) if usd is None else estimated(float(usd), "USD", "")
     return (
-        f"{option.framework_name} at {option.precision} on {option.devices:,} x {option.hardware_name}, "
-        f"with a TTFT of {tagged_text(option.ttft_ms)}, a TPOT of {tagged_text(option.tpot_ms)} "
-        f"and a TCO of {tagged_text(option.tco_usd)}"
+        f"{found.framework.name} at {found.sized.deployment.precision} on {found.placement.devices:,} x "
+        f"{found.site.device.name}, with a TTFT of {tagged_text(figures['ttft_ms'])}, a TPOT of "
+        f"{tagged_text(figures['tpot_ms'])}, a {tagged_text(figures['slo_chance'])} "
+        "chance of meeting the SLO "
+        f"and {'an unknown TCO' if usd is None else f'a TCO of {tagged_text(tco)}'}"
     )
 
 
-def _with_workload(question: Question, **changes: object) -> Question:
-    return replace(question, workload=question.workload.model_copy(update=changes))
+def _higher_limits(case: Case) -> Iterator[str]:
+    terms = case.terms
+    unlimited = replace(case, terms=replace(terms, must_have=MustHave()))
+
+    def raised(each: Standing) -> dict[str, tuple[float, float]]:
+        needs = dict(zip(Spent._fields, map(sum, zip(each.spent, terms.spent, strict=True)), strict=True))
+        limits = {key: (getattr(terms.must_have, key), needs[field]) for field, (key, *_) in LIMITS.items()}
+        return {key: (most, need) for key, (most, need) in limits.items() if most is not None and need > most}
+
+    def distance(each: Standing) -> tuple[bool, float]:
+        return each.bill.total_usd is None, math.prod(
+            need / max(most, 1e-9) for most, need in raised(each).values()
+        )
+
+    found = min(contest(unlimited)[0], key=distance)
+    changes = [
+        f"{key} to {number_text(rounded(need, math.ceil), 9)}" for key, (_, need) in raised(found).items()
+    ]
+    yield f"Raise {' and '.join(changes)}: {_summary(unlimited, found)}."
 
 
-def _relaxed_slo(question: Question, limit: Rejection) -> Iterator[str]:
-    slo = question.workload.slo
-    sites = tuple(site for site in question.sites if site.device.id == limit.hardware)
-    best = {"ttft_ms": limit.best_ttft_ms, "tpot_ms": limit.best_tpot_ms}
-    for factor in RELAXATIONS:
-        limits = {
-            key: max(getattr(slo, key), _rounded_up(factor * (figure.known if figure else getattr(slo, key))))
-            for key, figure in best.items()
-        }
-        relaxed = _with_workload(replace(question, sites=sites), slo=slo.model_copy(update=limits))
-        if options := _cheapest(relaxed):
-            changes = [
-                f"{key[:4].upper()} to {number_text(limit_ms, 6)} ms"
-                for key, limit_ms in limits.items()
-                if limit_ms != getattr(slo, key)
-            ]
-            yield f"Relax {' and '.join(changes)}: {_summary(options[0])}."
-            return
-    if slo.availability and (
-        options := _cheapest(_with_workload(question, slo=slo.model_copy(update={"availability": None})))
-    ):
-        yield f"Drop the availability target, and with it the spares: {_summary(options[0])}."
+def _fewer_must_haves(case: Case) -> Iterator[str]:
+    needs = case.terms.needs
+    asked = {"os": "operating system"} if needs.must_have.os else {}
+    for key, label in (asked | {key: FEATURE_LABELS[key] for key in needs.must_have.features}).items():
+        must_have = needs.must_have.model_copy(update={key: None if key == "os" else False})
+        for _, summary in _cheapest(
+            replace(case, terms=replace(case.terms, needs=replace(needs, must_have=must_have)))
+        ):
+            yield f"Drop a must-have ({label}): {summary}."
 
 
-def _rounded_up(value: float) -> float:
-    unit = 10.0 ** (math.floor(math.log10(value or 1)) - 1)
-    return unit * math.ceil(value / unit)
+def _relaxed_slo(case: Case, limit: Rejection) -> Iterator[str]:
+    case = replace(case, sites=tuple(site for site in case.sites if site.device.id == limit.hardware))
+    for keys, slo in least_relaxations(case):
+        changes = [f"{key[:4].upper()} to {number_text(getattr(slo, key), 6)} ms" for key in keys]
+        for _, summary in _cheapest(case.with_workload(slo=slo)):
+            yield f"Relax {' and '.join(changes)}: {summary}."
 
 
-def _smaller_cache(question: Question) -> Iterator[str]:
-    workload, traffic = question.workload, question.traffic
+def _smaller_cache(case: Case) -> Iterator[str]:
+    workload, traffic = case.question.workload, case.question.traffic
     cap_tokens = math.ceil(CAP_OVER_MEAN * (traffic.mean_input_tokens + traffic.mean_output_tokens))
     # A cap would not shorten a trace's requests, but turn them away.
-    if not (workload.fixed_lengths or question.trace) and cap_tokens < traffic.context_tokens:
-        for option in _cheapest(_with_workload(question, max_context_tokens=cap_tokens))[:1]:
-            yield f"Keep requests short (max_context_tokens = {cap_tokens}): {_summary(option)}."
+    if not (workload.fixed_lengths or workload.trace) and cap_tokens < traffic.context_tokens:
+        for _, summary in _cheapest(case.with_workload(max_context_tokens=cap_tokens)):
+            yield f"Keep requests short (max_context_tokens = {cap_tokens}): {summary}."
     if workload.kv_precision in SIXTEEN_BIT:
-        for option in _cheapest(_with_workload(question, kv_precision="fp8"))[:1]:
-            yield f'Halve the cache (kv_precision = "fp8"), and check the quality: {_summary(option)}.'
+        for _, summary in _cheapest(case.with_workload(kv_precision="fp8")):
+            yield f'Halve the cache (kv_precision = "fp8"), and check the quality: {summary}.'
 
 
-def _fewer_bits(question: Question) -> Iterator[str]:
-    allowed = question.workload.precisions or (question.model.precision,)
-    if all(WEIGHT_FORMATS[name].body_bits >= 8 for name in allowed):
-        for option in _cheapest(_with_workload(question, precisions=FOUR_BIT))[:1]:
-            yield f"Allow 4-bit weights, and check their quality: {_summary(option)}."
+def _fewer_bits(case: Case) -> Iterator[str]:
+    """The widest that works."""
+    allowed = case.question.workload.precisions
+    least_bits = min(WEIGHT_FORMATS[name].body_bits for name in allowed or (case.question.model.precision,))
+    for bits, precisions in ((8, EIGHT_BIT), (4, FOUR_BIT)):
+        is_new = least_bits >= 2 * bits and (bits < 8 or bool(allowed))
+        if is_new and (found := _cheapest(case.with_workload(precisions=precisions))):
+            yield f"Allow {bits}-bit weights, and check their quality: {found[0][1]}."
+            return
 
 
-def _other_hardware(question: Question) -> Iterator[str]:
-    tried = {site.device.id for site in question.sites}
-    for market in dict.fromkeys((question.sites[0].device.market, "datacentre")):
-        sites = tuple(site for site in catalogue_sites(market) if site.device.id not in tried)
-        by_hardware: dict[str, Option] = {}
-        for option in _cheapest(replace(question, sites=sites)):
-            by_hardware.setdefault(option.hardware, option)
-        for option in list(by_hardware.values())[:ALTERNATIVES_SHOWN]:
-            yield f"Use other hardware: {_summary(option)}."
+def _other_hardware(case: Case) -> Iterator[str]:
+    tried = {site.device.id for site in case.sites}
+    for market in dict.fromkeys((case.sites[0].device.market, "datacentre")):
+        other = replace(
+            case, sites=tuple(site for site in catalogue_sites(market) if site.device.id not in tried)
+        )
+        by_hardware: dict[str, Standing] = {}
+        for each in _by_cost(other):
+            by_hardware.setdefault(each.site.device.id, each)
+        for each in list(by_hardware.values())[:ALTERNATIVES_SHOWN]:
+            yield f"Use other hardware: {_summary(other, each)}."
         if by_hardware:
             return

@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import replace
-from functools import lru_cache
 
 from advisor.decision.candidates import PIPELINE_SIZES, TENSOR_SIZES
+from advisor.decision.draws import SAME_DEVICE_CORRELATION
 from advisor.decision.question import Question
-from advisor.decision.ranking import SAME_DEVICE_CORRELATION
 from advisor.decision.service import latency, most_load, outcomes_of, speed_sources
 from advisor.decision.sizing import most_load_scale
 from advisor.domain.figure import Figure, estimated, unknown
@@ -19,12 +18,8 @@ SERVERS_SPANNED = 2
 MISSES_ALONE = "it misses the SLO at any load"
 
 
-@lru_cache(maxsize=32)
-def scaling(
-    question: Question, framework_id: str, hardware_id: str, precision: str, tp: int, pp: int
-) -> tuple[Layout, ...]:
+def scaling(question: Question, chosen: Deployment) -> tuple[Layout, ...]:
     """Smallest first; empty where there is nothing to compare."""
-    chosen = question.deployment(framework_id, hardware_id, precision, tp, pp)
     layouts = _layouts(question, chosen)
     simulators = list(map(question.simulator, layouts))
     return _compared(question, simulators, layouts.index(chosen)) if len(simulators) > 1 else ()

@@ -1,16 +1,11 @@
-"""The four scores. Their scales depend on the workload alone, so no option can move another's score."""
+"""The performance and TCO scores. Their scales depend on the workload alone, not on the options."""
 
 import math
-import re
+from collections.abc import Mapping
 from statistics import fmean
 
-from advisor.catalog.assumptions import rubrics
-from advisor.catalog.hardware import platforms
 from advisor.decision.question import Question
 from advisor.domain.figure import Figure, estimated
-from advisor.domain.framework import Fact, Framework
-from advisor.domain.hardware import Market
-from advisor.domain.recommendation import RubricLine
 from advisor.domain.units import GB, TERA
 from advisor.performance.trials import Outcome
 
@@ -21,7 +16,8 @@ YARDSTICK_USD_PER_TFLOPS = 100
 YARDSTICK_USD_PER_BILLION_PARAMETERS = 1_000
 YARDSTICK_USD_PER_HISTORY_GB = 500
 YARDSTICK_USD_PER_DEVICE = 40_000
-UNSOURCED_POINTS = 50
+YARDSTICK_YEARS = 3
+YARDSTICK_RENT_RATIO = 4  # on demand, over owning
 
 
 def yardstick_usd(question: Question) -> float:
@@ -38,14 +34,15 @@ def yardstick_usd(question: Question) -> float:
     return YARDSTICK_BASE_USD + YARDSTICK_USD_PER_TFLOPS * tflops + model_usd + history_usd
 
 
-def _against(amount: float, yardstick: float) -> float:
+def cost_yardstick_usd(yardstick: float, horizon_years: float, rents: bool) -> float:
+    """Without this, rents and long horizons would run off the scale, where no saving counts."""
+    return yardstick * horizon_years / YARDSTICK_YEARS * (YARDSTICK_RENT_RATIO if rents else 1)
+
+
+def points_against(amount: float, yardstick: float) -> float:
     """50 at the yardstick. Every doubling costs the same, so a given saving is worth as much anywhere."""
-    doublings = math.log2(amount / yardstick) if amount else -math.inf
+    doublings = math.log2(amount / yardstick) if amount > 0 else -math.inf
     return min(max(50 - POINTS_PER_DOUBLING * doublings, 0), 100)
-
-
-def tco_points(question: Question, usd_without_staff: float) -> float:
-    return _against(usd_without_staff, yardstick_usd(question))
 
 
 def performance_points(question: Question, alone: Outcome, devices_needed: float) -> float:
@@ -54,43 +51,11 @@ def performance_points(question: Question, alone: Outcome, devices_needed: float
     left = (1 - alone.ttft_ms / slo.ttft_ms, 1 - alone.tpot_ms / slo.tpot_ms)
     speed = 100 * fmean(max(share, 0) for share in left)
     yardstick_devices = max(1, yardstick_usd(question) / YARDSTICK_USD_PER_DEVICE)
-    return (speed + _against(devices_needed, yardstick_devices)) / 2
+    return (speed + points_against(devices_needed, yardstick_devices)) / 2
 
 
-def rubric_lines(framework: Framework, market: Market) -> list[RubricLine]:
-    facts = framework.facts | {"hardware_vendors": _hardware_vendors(framework)}
-    lines = []
-    for criterion, all_rules in rubrics().items():
-        rules = [rule for rule in all_rules if rule.market in (None, market)]
-        for rule in rules:
-            fact = facts.get(rule.attribute)
-            matches = (points for pattern, points in rule.points if fact and re.search(pattern, fact.value))
-            share = rule.weight / sum(each.weight for each in rules)
-            lines.append(
-                RubricLine(
-                    criterion=criterion,
-                    label=rule.label,
-                    weight_share=share,
-                    fact=fact,
-                    points=next(matches, None),
-                )
-            )
-    return lines
-
-
-def _hardware_vendors(framework: Framework) -> Fact:
-    vendors = {platforms()[platform].vendor for entry in framework.support for platform in entry.platforms}
-    return Fact(value=str(len(vendors)), source=framework.facts["hardware"].source)
-
-
-def rubric_score(lines: list[RubricLine], criterion: str) -> Figure:
-    own = [line for line in lines if line.criterion == criterion]
-
-    def total(unsourced: float) -> float:
-        return sum(line.weight_share * (unsourced if line.points is None else line.points) for line in own)
-
-    sources = [line.fact.source for line in own if line.fact]
-    return score(total(UNSOURCED_POINTS), "weighted rubric points", sources, [total(0), total(100)])
+def weighted(points: Mapping[str, float], shares: dict[str, float]) -> float:
+    return sum(share * points[criterion] for criterion, share in shares.items())
 
 
 def score(points: float, formula: str, sources: list[str] | tuple[str, ...], ends: list[float]) -> Figure:

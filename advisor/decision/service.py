@@ -4,11 +4,12 @@ import math
 from typing import NamedTuple
 
 from advisor.catalog.assumptions import length_spread
-from advisor.decision.question import Question
+from advisor.decision.question import Question, load_unit
 from advisor.decision.sizing import most_load_scale
 from advisor.domain.figure import Figure, estimated, sources_of
 from advisor.domain.recommendation import Option
 from advisor.performance.closed_form import batch_of
+from advisor.performance.deployment import Deployment
 from advisor.performance.estimate import NO_TPOT
 from advisor.performance.explanation import time_shares
 from advisor.performance.serving import INTERVAL_ENDS, Simulator
@@ -88,16 +89,12 @@ def most_load(simulator: Simulator, replicas: int, scale: float, sources: tuple[
     loads = [(simulator.traffic.requests_per_s or workload.clients or 0) * each for each in (scale, *ends)]
     if workload.clients:
         loads = [math.floor(load) for load in loads]
-    unit = "users" if workload.users else "at once" if workload.clients else "requests/s"
     formula = "the highest simulated load within the SLO, at the estimated speed and at its interval's ends"
-    return estimated(loads[0], unit, formula, sources, loads[1:])
+    return estimated(loads[0], load_unit(workload), formula, sources, loads[1:])
 
 
-def time_shares_of(question: Question, option: Option) -> dict[str, Figure]:
+def time_shares_of(question: Question, deployment: Deployment, option: Option) -> dict[str, Figure]:
     """For a request of the mean lengths, in a batch of the mean size."""
-    deployment = question.deployment(
-        option.framework, option.hardware, option.precision, option.tp, option.pp
-    )
     traffic, median_ms = question.traffic, option.percentiles["tpot_ms"]["p50"].value
     if median_ms is None:
         return {}

@@ -26,6 +26,9 @@ def number_text(value: float, digits: int = 2) -> str:
 def _amount_text(figure: Figure, value: float) -> str:
     if figure.unit == "points":
         return f"{value:.0f}"
+    if figure.unit == "share":  # an availability, where the nines matter; never rounded up
+        decimals = min(max(-math.floor(math.log10(max(1 - value, 1e-9))) - 2, 1), 4)
+        return f"{math.floor(min(value, 1 - 1e-9) * 10 ** (decimals + 2)) / 10**decimals:.{decimals}f}%"
     if figure.unit == "x" and figure.provenance is not Provenance.ASSUMPTION:
         return number_text(value, 3 if value < 10 else 2)
     if figure.provenance is not Provenance.ESTIMATE:
@@ -36,8 +39,9 @@ def _amount_text(figure: Figure, value: float) -> str:
         digits = 2  # no price, and no estimate with an interval, is good to more
     text = number_text(value, digits)
     if figure.unit.startswith("USD"):
-        dollars, _, cents = text.partition(".")
-        return f"${dollars}.{cents:0<2}" if cents or 0 < value < 10 else f"${dollars}"
+        dollars, _, cents = text.removeprefix("-").partition(".")
+        sign = "-" * (value < 0)
+        return f"{sign}${dollars}.{cents:0<2}" if cents or 0 < abs(value) < 10 else f"{sign}${dollars}"
     return text
 
 
@@ -49,7 +53,7 @@ def value_text(figure: Figure) -> str:
     amount = _amount_text(figure, figure.value)
     if figure.unit.startswith("USD"):
         return amount + figure.unit.removeprefix("USD")
-    return amount if figure.unit in ("", "points") else f"{amount} {figure.unit}"
+    return amount if figure.unit in ("", "points", "share") else f"{amount} {figure.unit}"
 
 
 def interval_text(figure: Figure) -> str | None:

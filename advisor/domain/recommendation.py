@@ -7,9 +7,10 @@ from pydantic import Field, computed_field
 
 from advisor.domain.base import Record
 from advisor.domain.figure import Figure, Source
-from advisor.domain.framework import Fact
 from advisor.domain.hardware import DeviceKind, Market
 from advisor.domain.measurement import Measurement, Nearness
+from advisor.domain.outlook import Capacity, Gate, Sourcing, Sureness, Tiers
+from advisor.domain.rubric import RubricLine
 from advisor.domain.scenario import Scenario
 
 SHORTLIST_LENGTH = 12
@@ -20,14 +21,9 @@ CRITERION_LABELS = {
     "ops_cost": "Operations",
     "tco": "TCO",
 }
-
-
-class RubricLine(Record):
-    criterion: str
-    label: str
-    weight_share: float
-    fact: Fact | None  # None: not sourced
-    points: float | None
+CRITERION_WORDS = {
+    name: label if label.isupper() else label.lower() for name, label in CRITERION_LABELS.items()
+}
 
 
 class Layout(Record):
@@ -61,6 +57,10 @@ class Option(Record):
     spares: int
     devices: int
     devices_to_buy: int
+    devices_rented: int
+    devices_by_year: tuple[int, ...]  # one entry, unless the load grows
+    servers: int
+    availability: Figure
     context_tokens: int
     requests_in_flight: float  # per replica, on average
     ttft_ms: Figure
@@ -72,16 +72,27 @@ class Option(Record):
     tco_usd: Figure
     usd_per_million_output_tokens: Figure
     cost_lines: dict[str, Figure]
+    purchase_usd: Figure
+    sunk_usd: Figure | None  # the list price of the devices at hand that it uses
+    peak_power_kw: Figure
     score_figures: dict[str, Figure]
     rubric: tuple[RubricLine, ...]
+    leaving_weeks: Figure
     measured_on: Nearness
     holds_slo_when_slower: bool
+    slo_chance: Figure
     launch_command: str | None
     preparation: str | None
+    compose_file: str | None
+    launch_notes: tuple[str, ...]
+    unverified: tuple[str, ...]
     caveats: tuple[str, ...]
-    # Set by ranking.
-    total_score: Figure | None = None
+    total_score: Figure
+    # Set against the other options.
+    first_chance: Figure | None = None
     ties_with_first: bool = False
+    winning_price: Figure | None = None  # of one device, where its price is unknown
+    payback_months: Figure | None = None  # against the current stack
     nearest_runs: tuple[Measurement, ...] = ()
     time_shares: dict[str, Figure] = Field(
         default_factory=dict
@@ -103,7 +114,9 @@ def shortlist(options: Sequence[Option]) -> list[int]:
 
 Outcome = Literal["recommended", "tie", "none_feasible"]
 # From the nearest miss to the farthest.
-Limit = Literal["devices", "speed", "memory", "context", "precision", "support", "status"]
+Limit = Literal[
+    "budget", "power", "devices", "speed", "memory", "context", "precision", "must_have", "support", "status"
+]
 
 
 class Rejection(Record):
@@ -117,6 +130,7 @@ class Rejection(Record):
     # For a speed limit: the best that any configuration does on one request alone.
     best_ttft_ms: Figure | None = None
     best_tpot_ms: Figure | None = None
+    needs: float | None = Field(default=None, exclude=True)  # orders misses of one limit: less is nearer
     nearest_runs: tuple[Measurement, ...] = ()
     sources: tuple[str, ...] = ()
 
@@ -150,12 +164,22 @@ class WorkloadResult(Record):
     rejected: tuple[Rejection, ...]
     binding_limit: Rejection | None = None
     what_would_work: tuple[str, ...] = ()
+    peak_load: Figure  # that is sized for: the busiest hour at the horizon's end
+    mean_load_share: Figure  # of that peak, over the horizon
+    baseline: Option | Rejection | None = None  # the current stack, even where it may not be chosen
+    sourcing: Sourcing | None = None
+    sureness: Sureness | None = None
+    proof_of_concept: tuple[Gate, ...] = ()
+    reopen_when: tuple[str, ...] = ()
+    owned_capacity: tuple[Capacity, ...] = ()
     with_vendors: WithVendors | None = None  # where the scenario asks for independent evidence only
 
 
 class Recommendation(Record):
     scenario: Scenario
     workloads: tuple[WorkloadResult, ...]
+    tiers: Tiers | None = None  # with several workloads
+    rent_provider: str
     hardware_facts: dict[str, dict[str, Figure]]  # by device name, for those listed or among the leaders
     assumptions: dict[str, Figure]
     sources: dict[str, Source]

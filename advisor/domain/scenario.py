@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Discriminator,
     Field,
     Tag,
@@ -18,26 +17,20 @@ from advisor.domain.hardware import BandwidthGbS, CustomDevice, Market, MemoryGi
 from advisor.domain.measurement import Fp8Scaling
 from advisor.domain.model import ModelSize
 from advisor.domain.precision import KvPrecision, Precision
-
-
-def _not_a_switch(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("must be a number, not true or false")
-    return value
-
+from advisor.domain.terms import ApiPrice, Costs, Count, Current, MustHave, Sizing, Team, Weights
+from advisor.domain.terms import Name as Name
+from advisor.domain.terms import Number as Number
 
 MIN_REQUESTS_PER_S = 1e-6
 MAX_TOKENS = 2_000_000
 
-Number = Annotated[float, BeforeValidator(_not_a_switch)]
-Count = Annotated[int, BeforeValidator(_not_a_switch)]
 Tokens = Annotated[Count, Field(ge=1, le=MAX_TOKENS)]
 PromptTokens = Annotated[Count, Field(ge=0, le=MAX_TOKENS)]
 # A test of the prompt alone, as llama-bench has it, ends at the first token.
 ReplyTokens = Annotated[PromptTokens, AfterValidator(lambda count: max(count, 1))]
 Clients = Annotated[Count, Field(ge=1, le=10_000_000)]
 Degree = Annotated[Count, Field(ge=1, le=1024)]
-Name = Annotated[str, Field(min_length=1, max_length=200)]
+DayShape = Annotated[tuple[Annotated[Number, Field(ge=0, le=1e12)], ...], Field(min_length=1, max_length=168)]
 
 # Union tags are in angle brackets, so that error messages can leave them out of a field's path.
 _NAME_OR_TABLE = Discriminator(lambda value: "<name>" if isinstance(value, str) else "<table>")
@@ -47,12 +40,14 @@ ModelReference = Annotated[
 HardwareReference = Annotated[
     Annotated[str, Tag("<name>")] | Annotated[CustomDevice, Tag("<table>")], _NAME_OR_TABLE
 ]
+DailyShape = Annotated[Annotated[str, Tag("<name>")] | Annotated[DayShape, Tag("<table>")], _NAME_OR_TABLE]
 
 
 class Ownership(Record):
     owned: Count | None = Field(default=None, ge=0, le=1_000_000)
     can_add: bool = False
     usd_per_hour: PriceUsd | None = None  # rent, per device
+    devices_per_server: Count | None = Field(default=None, ge=1, le=8)  # where it is fewer than usual
 
     @property
     def device_limit(self) -> int | None:
@@ -109,6 +104,10 @@ class Workload(Record):
     max_context_tokens: Tokens | None = None
     cached_prefix_share: Number = Field(default=0, ge=0, lt=1)
     shared_prefix_tokens: Count = Field(default=0, ge=0)
+    daily_shape: DailyShape | None = None  # the stated load is its peak
+    growth_per_year: Number = Field(default=0, ge=0, le=10)
+    current: Current = Field(default_factory=Current)
+    api: ApiPrice = Field(default_factory=ApiPrice)
     slo: Slo
 
     @field_validator("input_tokens", "output_tokens")
@@ -117,6 +116,13 @@ class Workload(Record):
         if "trace" in info.data and (tokens is None) == (info.data["trace"] is None):
             raise ValueError("missing" if tokens is None else "a trace gives its own lengths; leave this out")
         return tokens
+
+    @field_validator("daily_shape")
+    @classmethod
+    def _has_a_peak(cls, shape: str | tuple[float, ...] | None) -> str | tuple[float, ...] | None:
+        if isinstance(shape, tuple) and not any(shape):
+            raise ValueError("needs a value above zero")
+        return shape
 
     @model_validator(mode="after")
     def _has_one_load(self) -> Self:
@@ -162,56 +168,6 @@ class Workload(Record):
         return self.concurrency or self.users
 
 
-class Weights(Record):
-    performance: Number = Field(default=30, ge=0, le=1000)
-    lock_in: Number = Field(default=10, ge=0, le=1000)
-    ops_cost: Number = Field(default=10, ge=0, le=1000)
-    tco: Number = Field(default=50, ge=0, le=1000)
-
-    @model_validator(mode="after")
-    def _has_a_weight(self) -> Self:
-        if not any(weight for _, weight in self):
-            raise ValueError("at least one weight must be above zero")
-        return self
-
-    @property
-    def shares(self) -> dict[str, float]:
-        total = sum(weight for _, weight in self)
-        return {criterion: weight / total for criterion, weight in self}
-
-
-class Costs(Record):
-    """None keeps the default of data/assumptions.toml, here and in Team and Sizing."""
-
-    basis: Literal["own", "rent"] = "own"
-    horizon_years: Number | None = Field(default=None, ge=0.1, le=20)
-    price_spread: Number | None = Field(default=None, ge=0, lt=1)
-    electricity_usd_per_kwh: Number | None = Field(default=None, ge=0, le=10)
-    pue: Number | None = Field(default=None, ge=1, le=5)
-    power_share_of_tdp: Number | None = Field(default=None, gt=0, le=1.5)
-    host_power_share: Number | None = Field(default=None, ge=0, le=10)
-    unlisted_tdp_w: Number | None = Field(default=None, gt=0, le=1e5)
-    baseboard_server_usd: Number | None = Field(default=None, ge=0, le=1e8)
-    server_usd: Number | None = Field(default=None, ge=0, le=1e8)
-    server_usd_per_card: Number | None = Field(default=None, ge=0, le=1e8)
-    memory_usd_per_gib: Number | None = Field(default=None, ge=0, le=1e4)
-    desktop_usd: Number | None = Field(default=None, ge=0, le=1e6)
-    licence_usd_per_gpu_year: Number | None = Field(default=None, ge=0, le=1e6)
-
-
-class Team(Record):
-    wage_usd_per_year: Number | None = Field(default=None, ge=0, le=1e7)
-    employer_overhead: Number | None = Field(default=None, ge=1, le=5)
-    datacentre_engineers: Number | None = Field(default=None, ge=0, le=1000)
-    desktop_engineers: Number | None = Field(default=None, ge=0, le=1000)
-
-
-class Sizing(Record):
-    confidence: Number | None = Field(default=None, ge=0.5, le=0.9)
-    replica_availability: Number | None = Field(default=None, ge=0.9, lt=1)
-    history_idle_s: Number | None = Field(default=None, ge=0, le=1e6)
-
-
 class Scenario(Record):
     title: Name = "Inference stack decision"
     deployment: Market = "datacentre"  # the part of the catalogue that is searched if no hardware is listed
@@ -219,6 +175,9 @@ class Scenario(Record):
     workloads: tuple[Workload, ...] = Field(min_length=1, max_length=20)
     frameworks: tuple[str, ...] = ()
     independent_only: bool = False  # leaves vendors' measurements out of the estimates
+    planned_hardware: tuple[Name, ...] = Field(default=(), max_length=20)  # for the next two years
+    current: Current = Field(default_factory=Current)
+    must_have: MustHave = Field(default_factory=MustHave)
     weights: Weights = Field(default_factory=Weights)
     costs: Costs = Field(default_factory=Costs)
     team: Team = Field(default_factory=Team)

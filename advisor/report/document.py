@@ -43,6 +43,11 @@ class Panel:
     title: str
     figures: list[Figure]  # one per label of the chart
     limit: float | None = None
+    is_tornado: bool = False  # its figures share one value, and their ranges are the bars
+
+    @property
+    def axis_start(self) -> float:
+        return 1.05 * min(0, *(figure.bounds[0] for figure in self.figures)) if self.is_tornado else 0
 
     @property
     def axis_end(self) -> float:
@@ -50,7 +55,7 @@ class Panel:
         known = [figure for figure in self.figures if figure.value is not None]
         largest = max([self.limit or 0, *(figure.known for figure in known)])
         widest = max([largest, *(figure.bounds[1] for figure in known)])
-        return 1.05 * min(widest, 2.5 * largest) or 1
+        return 1.05 * (widest if self.is_tornado else min(widest, 2.5 * largest)) or 1
 
 
 @dataclass(frozen=True)

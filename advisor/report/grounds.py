@@ -7,11 +7,13 @@ from advisor.catalog.frameworks import frameworks
 from advisor.domain.figure import Figure, assumed
 from advisor.domain.likeness import run_conditions_text
 from advisor.domain.measurement import Measurement
+from advisor.domain.needs import FEATURE_LABELS, OS_NAMES
 from advisor.domain.recommendation import Option, Recommendation, Rejection, WorkloadResult
 from advisor.domain.scenario import Workload
+from advisor.domain.terms import LIMIT_LABELS
 from advisor.report.comparison import Placed
 from advisor.report.document import Bullets, Cell, Section, Table, Text
-from advisor.report.verdict import percentile_text
+from advisor.report.naming import percentile_text
 
 REJECTION_ROWS = 30
 HARDWARE_NAMED = 3
@@ -43,18 +45,15 @@ LIMITS = [
     "tails are checked only against closed-loop benchmarks of GPU servers. There the P99 of TPOT is close, "
     "but the measured P99 of TTFT is mostly higher than the simulated one, so leave room under a TTFT limit.",
     "Not modelled: speculative decoding, split prefill and decode, expert parallelism as a choice, cache "
-    "offloading, preemption, and growth. Only a replayed trace has a load that rises and falls over minutes "
-    "or hours, and it is taken to repeat around the clock.",
-    "Spares cover replicas that fail one by one, not the loss of a server or a site.",
-    "Prices are approximate list or street prices, not quotes, and their spread is an assumption. Space, "
-    "porting and migration are not costed.",
-    "Whether an engine supports this model's architecture is not checked, nor is the quality of quantised "
-    "weights.",
+    "offloading, preemption and autoscaling. A trace is taken to repeat around the clock.",
+    "Spares cover replicas and servers that fail independently, at assumed rates; not the loss of a rack, a "
+    "site or a network.",
+    "Prices are approximate list or street prices, not quotes, and their spread is an assumption. So are "
+    "staff time, porting work, space and the life of hardware. Tax, "
+    "financing and the resale of hardware that "
+    "you own are not costed.",
+    "The quality of quantised weights is not checked, nor whether a hosted API meets the SLO.",
 ]
-SEVERAL_WORKLOADS_LIMIT = (
-    "Workloads are decided in their order, not together. A later one may use the devices that an earlier one "
-    "leaves, owned or bought, and pays no more staff for a framework that is already run."
-)
 
 
 def requirements_section(workload: Workload, result: WorkloadResult) -> Section:
@@ -74,6 +73,7 @@ def requirements_section(workload: Workload, result: WorkloadResult) -> Section:
         "Shared prefix": (workload.shared_prefix_tokens, "tokens"),
         f"TTFT limit, {percentile}": (slo.ttft_ms, "ms"),
         f"TPOT limit, {percentile}": (slo.tpot_ms, "ms"),
+        "Growth per year": (100 * workload.growth_per_year, "%"),
         "Availability": (100 * (slo.availability or 0), "%"),
     }
     cells: dict[str, Cell] = {"Model": result.model_name}
@@ -87,6 +87,13 @@ def requirements_section(workload: Workload, result: WorkloadResult) -> Section:
     cells |= {label: assumed(value, unit) for label, (value, unit) in typed.items() if value}
     if workload.burstiness == 0:
         cells["Burstiness"] = "none: even gaps"
+    if workload.growth_per_year:
+        cells["Peak load that is sized for"] = result.peak_load
+    shape = workload.daily_shape
+    cells["Daily shape"] = (
+        shape if isinstance(shape, str) else f"{len(shape)} values, as typed" if shape else "flat"
+    )
+    cells["Mean load over that peak"] = result.mean_load_share
     return Section("Requirements", [_two_columns(cells, "Requirement")])
 
 
@@ -200,12 +207,23 @@ def hardware_section(answer: Recommendation) -> Section:
 
 
 def assumptions_section(answer: Recommendation) -> Section:
-    cells: dict[str, Cell] = {"Price basis": answer.scenario.costs.basis}
+    scenario, must_have = answer.scenario, answer.scenario.must_have
+    cells: dict[str, Cell] = {"Price basis": scenario.costs.basis, "Rents are those of": answer.rent_provider}
     cells |= {default_assumptions()[key].label: figure for key, figure in answer.assumptions.items()}
+    cells |= {
+        label: assumed(most, unit)
+        for key, (label, unit) in LIMIT_LABELS.items()
+        if (most := getattr(must_have, key)) is not None
+    }
+    asked = [
+        *([OS_NAMES[must_have.os]] if must_have.os else []),
+        *map(FEATURE_LABELS.get, must_have.features),
+    ]
+    listed = {"Must-haves": asked, "Hardware planned": scenario.planned_hardware}
+    notes = [Text(", ".join(filter(None, names)), label=label) for label, names in listed.items() if names]
     table = _two_columns(cells, "Assumption")
-    return Section("Assumptions", [Table(table.header, table.rows, [1, 0, 1, 0])])
+    return Section("Assumptions", [*notes, Table(table.header, table.rows, [1, 0, 1, 0])])
 
 
-def limits_section(answer: Recommendation) -> Section:
-    several = [SEVERAL_WORKLOADS_LIMIT] if len(answer.workloads) > 1 else []
-    return Section("What this cannot tell you", [Bullets([*LIMITS, *several])])
+def limits_section() -> Section:
+    return Section("What this cannot tell you", [Bullets(LIMITS)])

@@ -19,7 +19,7 @@ from advisor.domain.recommendation import Recommendation
 from advisor.domain.scenario import Scenario
 from advisor.report.claims import memo_sections
 from advisor.report.document import Block, Bullets, Cell, IntervalChart, KeyFigures, Section, Table, Text
-from advisor.report.outline import closing_sections, workload_reports
+from advisor.report.outline import closing_sections, joint_sections, workload_reports
 from advisor.report.print_chart import AXIS_PT, ROW_PT, panel_svg
 from advisor.report.style import PROVENANCE_COLOURS, PROVENANCE_MEANINGS
 
@@ -59,9 +59,16 @@ class _Memo:
     def content(self, audits: list[Audit], today: date) -> dict[str, Any]:
         answer, reports = self.answer, workload_reports(self.answer)
         decisions = [{"name": report.name, "blocks": self._blocks(report.decision)} for report in reports]
+        joint = self._sections(joint_sections(answer))
         workloads = [
-            {"name": report.name, "sections": self._sections([*report.ranking, *report.details])}
-            for report in reports
+            {"name": each.name, "sections": self._sections([*each.ranking, *each.costs, *each.outlook])}
+            for each in reports
+        ]
+        limits, *others = closing_sections(answer)
+        closing = self._sections([limits])
+        appendices = [
+            {"name": each.name, "sections": self._sections([*each.cost_details, *each.details])}
+            for each in reports
         ]
         return {
             "title": answer.scenario.title,
@@ -79,7 +86,10 @@ class _Memo:
             },
             "decisions": decisions,
             "workloads": workloads,
-            "closing": self._sections([*memo_sections(audits), *closing_sections(answer)]),
+            "joint": joint,
+            "closing": closing,
+            "appendices": appendices,
+            "appendix_closing": self._sections([*memo_sections(audits), *others]),
             "sources": [
                 {"title": each.title, "url": each.url, "standing": each.standing}
                 for each in map(source_of, self.numbers)

@@ -74,8 +74,9 @@
   block(above: 1.1em, below: 0.6em, sticky: true, text(10pt, it.text))
 } else if it.kind == "code" {
   // A flag stays on one line with its dashes.
-  block(fill: wash, inset: 6pt, radius: 2pt, width: 100%, breakable: false, above: 0.6em, below: 0.7em,
-    text(7.5pt, font: ("DejaVu Sans Mono", "Noto Sans CJK SC"), it.text.split(" ").map(box).join(" ")))
+  block(fill: wash, inset: 6pt, radius: 2pt, width: 100%, breakable: it.text.split("\n").len() > 30, above: 0.6em, below: 0.7em,
+    text(7.5pt, font: ("DejaVu Sans Mono", "Noto Sans CJK SC"),
+      it.text.split("\n").map(line => line.split(" ").map(box).join(" ")).join(linebreak())))
 } else if it.kind == "bullets" {
   text(8.5pt, list(..it.items, spacing: 0.75em))
 } else if it.kind == "key_figures" {
@@ -108,12 +109,20 @@
 #block(above: 1.2em, stroke: (top: 0.4pt + rule), inset: (top: 6pt), width: 100%,
   small(memo.tags.pairs().map(((key, tag)) => box[#mark(key) #tag.label: #tag.meaning]).join(h(1em) + " ")))
 
+#sections(memo.joint)
 #for workload in memo.workloads {
-  if several { pagebreak(weak: true); heading(level: 1)[Workload: #workload.name] }
+  if several and workload.sections != () { heading(level: 1)[Workload: #workload.name] }
   sections(workload.sections)
 }
-#if several { heading(level: 1)[All workloads] }
 #sections(memo.closing)
+
+#if memo.workloads.any(each => each.sections != ()) { pagebreak(weak: true) }
+#for workload in memo.appendices {
+  heading(level: 1)[Appendix#if several [: #workload.name]]
+  sections(workload.sections)
+}
+#if several { heading(level: 1)[Appendix: all workloads] }
+#sections(memo.appendix_closing)
 
 #heading(level: 2)[Sources]
 #set text(7pt)

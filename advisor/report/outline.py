@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from advisor.domain.recommendation import Recommendation, WorkloadResult
 from advisor.domain.scenario import Workload
-from advisor.report import comparison, grounds, service
+from advisor.report import comparison, cost, grounds, next_steps, service, sureness
 from advisor.report.document import Section
+from advisor.report.rubrics import rubric_section
+from advisor.report.tiers import tiers_section
 from advisor.report.verdict import summary
 
 LAUNCHES_SHOWN = 3
@@ -15,8 +17,11 @@ LAUNCHES_SHOWN = 3
 class WorkloadReport:
     name: str
     decision: Section
-    ranking: list[Section]  # empty where nothing is feasible
-    details: list[Section]
+    ranking: list[Section]  # empty where nothing is feasible, as is `costs`
+    costs: list[Section]
+    outlook: list[Section]  # how sure it is, and what to do next
+    details: list[Section]  # a memo's appendix, with `cost_details`
+    cost_details: list[Section]
 
 
 def workload_reports(answer: Recommendation, everything: bool = False) -> list[WorkloadReport]:
@@ -30,32 +35,42 @@ def _workload_report(
 ) -> WorkloadReport:
     decision = summary(answer, workload, result)
     shown = comparison.placed(result, everything)
-    details = [
+    capacity = next_steps.capacity_sections(answer, result)
+    grounding = [
         grounds.rejections_section(result, everything),
         grounds.evidence_section(result, shown),
         grounds.requirements_section(workload, result),
     ]
     if not shown:
-        return WorkloadReport(result.name, decision, [], details)
+        return WorkloadReport(result.name, decision, [], [], capacity, grounding, [])
     ranking = [
         comparison.options_section(answer, workload, result, shown),
         comparison.scores_section(answer, shown),
     ]
+    outlook = [*sureness.sureness_sections(result), *next_steps.next_sections(result), *capacity]
     details = [
-        comparison.launch_section(shown if everything else shown[:LAUNCHES_SHOWN]),
+        comparison.launch_section(
+            shown if everything else shown[:LAUNCHES_SHOWN], len(shown) if everything else 1
+        ),
         service.percentiles_section(shown),
         *service.scaling_sections(workload, comparison.placed(result, everything=True)),
         *service.bounds_sections(shown),
-        comparison.cost_section(answer, shown),
-        comparison.rubric_section(shown),
-        *details,
+        *sureness.sweep_sections(result),
+        rubric_section(shown, everything),
+        *grounding,
     ]
-    return WorkloadReport(result.name, decision, ranking, details)
+    costs = [
+        *cost.sourcing_sections(answer, result),
+        *cost.baseline_sections(result, shown),
+        *cost.unpriced_sections(result, everything),
+    ]
+    cost_details = [cost.lines_section(answer, shown), cost.workings_section(result.options[0])]
+    return WorkloadReport(result.name, decision, ranking, costs, outlook, details, cost_details)
+
+
+def joint_sections(answer: Recommendation) -> list[Section]:
+    return [tiers_section(answer, answer.tiers)] if answer.tiers else []
 
 
 def closing_sections(answer: Recommendation) -> list[Section]:
-    return [
-        grounds.limits_section(answer),
-        grounds.hardware_section(answer),
-        grounds.assumptions_section(answer),
-    ]
+    return [grounds.limits_section(), grounds.hardware_section(answer), grounds.assumptions_section(answer)]

@@ -5,7 +5,7 @@ from advisor.domain.recommendation import Layout, Option
 from advisor.domain.scenario import Workload
 from advisor.report.comparison import Placed
 from advisor.report.document import Block, Cell, Section, Table, Text
-from advisor.report.verdict import option_name, percentile_text
+from advisor.report.naming import option_name, percentile_text
 
 METRIC_LABELS = {"ttft_ms": "TTFT", "tpot_ms": "TPOT", "e2e_ms": "Whole reply"}
 
@@ -20,7 +20,7 @@ def percentiles_section(shown: Placed) -> Section:
             name = loads = ["", ""]
     header = ["#", "Option", "Latency", "P50", "P95", "P99", "Goodput", "Most load\nwithin the SLO"]
     note = (
-        "Simulated at the stated load, with the spares out of service. Goodput counts the requests that meet "
+        "Simulated at the peak load, with the spares out of service. Goodput counts the requests that meet "
         "both limits. The ranges are for an engine at the ends of its speed interval; at the slow end a "
         "fleet may be overloaded, and its queue then grows without bound."
     )
@@ -42,7 +42,7 @@ def bounds_sections(shown: Placed) -> list[Section]:
         for place, option in explained
     ]
     note = (
-        "Shares of the median time per output token, at the stated load. The "
+        "Shares of the median time per output token, at the peak load. The "
         "largest bounds an option's usual "
         "speed. Its tails, and so its size, may still be set by bursts of prompts."
     )

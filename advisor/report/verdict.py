@@ -1,17 +1,18 @@
 """The decision in words: what to run, why, how sure, and what to do next."""
 
-from advisor.domain.figure import Figure, estimated
-from advisor.domain.figure_text import counted, listed, number_text, tagged_text
-from advisor.domain.precision import SIXTEEN_BIT
+from advisor.domain.figure_text import counted, listed, tagged_text
 from advisor.domain.recommendation import (
-    CRITERION_LABELS,
+    CRITERION_WORDS,
     Option,
     Recommendation,
+    Rejection,
     WithVendors,
     WorkloadResult,
 )
 from advisor.domain.scenario import Workload
 from advisor.report.document import Block, Bullets, KeyFigures, Section, Text
+from advisor.report.naming import horizon_text, is_baseline, option_name, percentile_text, setup_text
+from advisor.report.sureness import tie_breaker_text
 
 TIES_NAMED = 3
 EVIDENCE_WORDS = {
@@ -20,34 +21,6 @@ EVIDENCE_WORDS = {
     "class": "The nearest runs of this engine are on other devices of this class, or in other formats.",
     "none": "The estimates borrow from other engines and formats, so their intervals are wide.",
 }
-
-
-def option_name(option: Option) -> str:
-    return f"{option.framework_name} on {option.hardware_name}"
-
-
-def setup_text(option: Option) -> str:
-    parts = [option.precision]
-    parts += [f"{option.kv_precision} KV"] if option.kv_precision not in SIXTEEN_BIT else []
-    parts += [f"TP {option.tp}"] if option.tp > 1 else []
-    parts += [f"PP {option.pp}"] if option.pp > 1 else []
-    serving = counted(option.replicas - option.spares, "replica")
-    parts.append(f"{serving} + {counted(option.spares, 'spare')}" if option.spares else serving)
-    return ", ".join(parts)
-
-
-def devices_figure(option: Option) -> Figure:
-    return estimated(
-        option.devices, "", "replicas, spares included, x devices per replica", option.ttft_ms.sources
-    )
-
-
-def percentile_text(workload: Workload) -> str:
-    return f"P{workload.slo.percentile:g}"
-
-
-def horizon_text(answer: Recommendation) -> str:
-    return f"{number_text(answer.assumptions['horizon_years'].known, 3)}-year"
 
 
 def summary(answer: Recommendation, workload: Workload, result: WorkloadResult) -> Section:
@@ -73,10 +46,18 @@ def _independence(full: WithVendors) -> str:
 
 
 def _no_decision(result: WorkloadResult) -> list[Block]:
-    blocks: list[Block] = [Text(f"Nothing meets this SLO for {result.model_name} on this hardware.", "lead")]
+    is_slo = not result.binding_limit or result.binding_limit.limit not in ("budget", "power", "must_have")
+    unmet = "this SLO" if is_slo else "these must-haves"
+    blocks: list[Block] = [Text(f"Nothing meets {unmet} for {result.model_name} on this hardware.", "lead")]
     if limit := result.binding_limit:
         nearest = f"The nearest miss is {limit.framework_name} on {limit.hardware_name}."
         blocks.append(Text(f"{nearest} {limit.reason}", label="Why"))
+    if most := max(result.owned_capacity, key=lambda each: each.load_to_plan_on.known, default=None):
+        text = (
+            f"With {most.framework_name}, the {most.owned:,} x {most.hardware_name} that you own could serve"
+        )
+        load = most.users if most.load_to_plan_on.unit != "requests/s" else most.requests_per_s
+        blocks.append(Text(f"{text} about {tagged_text(load)} within this SLO.", label="As it is"))
     if result.what_would_work:
         return [*blocks, Text("What would work", "subheading"), Bullets(list(result.what_would_work))]
     advice = "No single change that was tried: more devices, a looser SLO, 4-bit weights or other hardware."
@@ -104,12 +85,15 @@ def _decision(answer: Recommendation, workload: Workload, result: WorkloadResult
         Text(lead, "lead"),
         KeyFigures(key_figures),
         Text(_why(answer, result), label="Why"),
-        Text(_spend(answer, first), label="Spend"),
-        Text(f"{EVIDENCE_WORDS[first.measured_on]} Ranges are 80% intervals.", label="How sure"),
+        Text(_spend(result), label="Spend"),
     ]
-    if first.caveats:
-        blocks.append(Text(" ".join(first.caveats[:2]), label="Main risk"))
-    return [*blocks, Text(_next_step(first, tied), label="Next step")]
+    if result.baseline:
+        blocks.append(Text(_against_today(result, result.baseline), label="Today"))
+    blocks.append(Text(_how_sure(result), label="How sure"))
+    risks = [*(f"Unverified. {text}" for text in first.unverified[:1]), *first.caveats]
+    if risks:
+        blocks.append(Text(" ".join(risks[:2]), label="Main risk"))
+    return [*blocks, Text(_next_step(result), label="Next step")]
 
 
 def _why(answer: Recommendation, result: WorkloadResult) -> str:
@@ -122,36 +106,69 @@ def _why(answer: Recommendation, result: WorkloadResult) -> str:
     text = f"It has the highest weighted score of {len(result.options):,} feasible options."
     if gaps[best] <= 0:
         return f"{text} {option_name(second)} scores the same."
-    words = {name: label if label.isupper() else label.lower() for name, label in CRITERION_LABELS.items()}
+    words = CRITERION_WORDS
     text += f" It leads the runner-up, {option_name(second)}, mainly on {words[best]}"
     return f"{text}, and trails it on {words[worst]}." if gaps[worst] < 0 else f"{text}."
 
 
-def _spend(answer: Recommendation, option: Option) -> str:
+def _spend(result: WorkloadResult) -> str:
+    option = result.options[0]
     if option.tco_usd.value is None:
         return f"Unknown: {option.tco_usd.reason}."
-    lines = [f"{name.lower()} {tagged_text(line)}" for name, line in option.cost_lines.items() if line.value]
-    if "Rent" in option.cost_lines:
-        start = "Rented on demand."
-    elif option.devices_to_buy:
-        start = f"Buy {option.devices_to_buy:,} x {option.hardware_name}"
-        start += ", as it comes eight to a server." if option.devices_to_buy > option.devices else "."
-    else:
-        several = " or bought for an earlier workload" if len(answer.workloads) > 1 else ""
-        start = f"The hardware is already owned{several}, so its price is sunk."
-    return f"{start} Over the {horizon_text(answer)} horizon: {', '.join(lines)}."
-
-
-def _next_step(first: Option, tied: list[Option]) -> str:
-    rival = next(
-        (each for each in tied if (each.engine, each.hardware) != (first.engine, first.hardware)), None
-    )
-    if rival:
-        return (
-            f"Benchmark one replica of {option_name(first)} against one of {option_name(rival)} with "
-            "your own prompts. If they come out level, take the one that your team knows."
+    if option.devices_rented:
+        text = (
+            f"Rent {option.devices_rented:,} x {option.hardware_name} for "
+            f"{tagged_text(option.cost_lines['Rent'])}."
         )
-    step = "Before you commit, run one replica with your own prompts and check the latencies above."
-    return (
-        f"{step} The tied options share one engine, so take the one that your team prefers." if tied else step
-    )
+    elif option.purchase_usd.value or option.devices_to_buy:
+        whole = ", as it comes eight to a server," if option.devices_to_buy > option.devices else ""
+        bought = (
+            f"{option.devices_to_buy:,} x {option.hardware_name}{whole}" if option.devices_to_buy else "hosts"
+        )
+        text = f"Buy {bought} for {tagged_text(option.purchase_usd)}."
+    elif option.sunk_usd:
+        text = "The hardware is already owned, so its price is sunk."
+    else:
+        text = "It goes into room left on the servers that a larger workload buys."
+    if option.spares:
+        text += f" The fleet spans {counted(option.servers, 'server')} for its availability target."
+    api = result.sourcing.ways[-1] if result.sourcing else None
+    if api and api.tco_usd.value is not None:
+        is_less = api.tco_usd.value < option.tco_usd.value
+        text += f" A hosted API would cost {'less' if is_less else 'more'}: {tagged_text(api.tco_usd)}."
+    return text
+
+
+def _against_today(result: WorkloadResult, today: Option | Rejection) -> str:
+    first, name = result.options[0], f"{today.framework_name} on {today.hardware_name}"
+    if isinstance(today, Rejection):
+        return f"{name}, which you run, cannot serve this workload. {today.reason}"
+    if is_baseline(result, first):
+        return "This is the stack that you run, so nothing is spent on migration."
+    payback = first.payback_months
+    text = f"Moving from {name} takes {tagged_text(first.cost_lines['Porting'])} of work"
+    if payback and payback.value is not None:
+        return f"{text}, and pays back in {tagged_text(payback)}."
+    is_unknown = None in (first.tco_usd.value, today.tco_usd.value)
+    return f"{text}, and {'its payback is unknown' if is_unknown else 'never pays back in money'}."
+
+
+def _how_sure(result: WorkloadResult) -> str:
+    first = result.options[0]
+    fleet = "with its spares out of service" if first.spares else "as sized"
+    text = f"Its chance of meeting the SLO {fleet} is {tagged_text(first.slo_chance)}"
+    if first.first_chance and result.options[1:]:
+        text += f", and of ranking first {tagged_text(first.first_chance)}"
+    ours = [
+        each
+        for each in (result.sureness.decided_by_assumptions if result.sureness else ())
+        if "alone decides" in each
+    ]
+    return " ".join([f"{text}.", EVIDENCE_WORDS[first.measured_on], *ours[:1]])
+
+
+def _next_step(result: WorkloadResult) -> str:
+    sureness = result.sureness
+    if sureness and sureness.rival:
+        return tie_breaker_text(result.options[0], sureness)
+    return "Before you commit, run one replica with your own prompts and check the latencies above."

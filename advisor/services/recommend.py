@@ -1,8 +1,8 @@
 """Answers a scenario."""
 
 import hashlib
-from dataclasses import replace
-from functools import cache, lru_cache
+from collections.abc import Iterator
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
@@ -11,13 +11,13 @@ from advisor.catalog.assumptions import assumptions_of
 from advisor.catalog.files import DATA_DIR
 from advisor.catalog.hardware import FACT_UNITS
 from advisor.catalog.sources import source_of, sources
+from advisor.decision.decide import Decision
 from advisor.decision.nearest import nearest_runs
-from advisor.decision.options import evaluate
-from advisor.decision.question import Question, Site
-from advisor.decision.ranking import rank
-from advisor.decision.remedies import binding_limit, catalogue_sites, what_would_work
-from advisor.decision.scaling import scaling
-from advisor.decision.service import time_shares_of
+from advisor.decision.question import Question, scaled_load
+from advisor.decision.sizer import sizer_for
+from advisor.decision.standings import Case, Standing, contest
+from advisor.decision.terms import Terms
+from advisor.decision.tiers import after, compare_plans, largest_first
 from advisor.domain.figure import Figure
 from advisor.domain.hardware import Device
 from advisor.domain.recommendation import (
@@ -29,8 +29,10 @@ from advisor.domain.recommendation import (
     WorkloadResult,
     shortlist,
 )
-from advisor.domain.scenario import Scenario, Weights
+from advisor.domain.scenario import CustomHardware, Scenario
+from advisor.domain.terms import Sizing
 from advisor.evidence.store import Store, store_path
+from advisor.services.architectures import frameworks_seen_running
 from advisor.services.calibrate import calibration_for
 from advisor.services.models import model_facts
 from advisor.services.published import Published, published
@@ -38,6 +40,7 @@ from advisor.services.resolve import Resolved, resolve
 from advisor.services.traces import trace_file
 
 Entry = TypeVar("Entry", Option, Rejection)
+ONLY_PRICED = dict.fromkeys(("daily_shape", "growth_per_year", "current", "api"))
 
 
 def recommend(scenario: Scenario, base_dir: Path | None = None) -> Recommendation:
@@ -59,42 +62,63 @@ def _set_against(independent: WorkloadResult, full: WorkloadResult) -> WorkloadR
     return independent.model_copy(update={"with_vendors": other})
 
 
-def _recommend(scenario: Scenario, resolved: Resolved, independent_only: bool) -> Recommendation:
-    evidence, assumptions = published(independent_only), assumptions_of(scenario)
-    sites = all_sites = resolved.sites or catalogue_sites(scenario.deployment)
-    rents, calibration = (
-        scenario.costs.basis == "rent",
-        calibration_for(Store(store_path()), tuple(site.device for site in sites), independent_only),
-    )
-    results: list[WorkloadResult] = []
-    for workload, model, frameworks, trace in zip(
-        scenario.workloads, resolved.models, resolved.frameworks, resolved.traces, strict=True
-    ):
-        staffed = frozenset(result.options[0].framework for result in results if result.options)
-        question = Question(
-            workload,
-            model,
-            sites,
-            frameworks,
-            staffed,
-            rents,
-            assumptions,
-            evidence.support,
-            calibration,
-            trace,
+def cases_of(
+    scenario: Scenario, resolved: Resolved, evidence: Published, independent_only: bool
+) -> Iterator[Case]:
+    """Each workload as if it were the only one."""
+    assumptions = assumptions_of(scenario)
+    devices = tuple(site.device for site in resolved.sites)
+    calibration = calibration_for(Store(store_path()), devices, independent_only)
+    of_sizing = {key: assumptions[key].known for key in Sizing.model_fields}
+    for workload, named in zip(scenario.workloads, resolved.workloads, strict=True):
+        # What only prices the workload is left out, so that changing it simulates nothing again.
+        at_peak = workload.model_copy(update=scaled_load(workload, named.demand.growth) | ONLY_PRICED)
+        sizer = sizer_for(
+            Question(at_peak, named.model, of_sizing, evidence.support, calibration, named.trace)
         )
-        attached = trace_file(question, [result.trace for result in results if result.trace])
-        results.append(_answer(question, scenario.weights, evidence).model_copy(update={"trace": attached}))
-        if results[-1].options:
-            sites = tuple(_after_taking(site, results[-1].options[0]) for site in sites)
+        terms = Terms(
+            assumptions,
+            scenario.weights,
+            scenario.costs.basis == "rent",
+            resolved.provider,
+            tuple(each for each in resolved.typed_lines if each.workload in (None, workload.name)),
+            scenario.must_have,
+            resolved.needs,
+            named.demand,
+            workload.api,
+            sizer.remembered(evidence, partial(frameworks_seen_running, named.model)),
+            named.baseline,
+        )
+        yield Case(sizer, resolved.sites, named.frameworks, terms)
+
+
+def _recommend(scenario: Scenario, resolved: Resolved, independent_only: bool) -> Recommendation:
+    evidence = published(independent_only)
+    cases = list(cases_of(scenario, resolved, evidence, independent_only))
+    typed_hardware = {each.name: each for each in scenario.hardware if isinstance(each, CustomHardware)}
+    ranked: list[list[Standing]] = []
+    by_name: dict[str, WorkloadResult] = {}
+    for alone in (in_order := largest_first(cases)):
+        case = after(alone, [next(iter(each), None) for each in ranked])
+        standings, rejected = contest(case)
+        ranked.append(standings)
+        by_name[case.question.workload.name] = _result(
+            Decision(case, standings, rejected, typed_hardware), evidence
+        )
+    results: list[WorkloadResult] = []
+    for case in cases:
+        attached = trace_file(case.question, [result.trace for result in results if result.trace])
+        results.append(by_name[case.question.workload.name].model_copy(update={"trace": attached}))
 
     leading = {result.options[place].hardware for result in results for place in shortlist(result.options)}
-    shown = [site.device for site in all_sites if resolved.sites or site.device.id in leading]
+    shown = [site.device for site in resolved.sites if scenario.hardware or site.device.id in leading]
     return Recommendation(
         scenario=scenario,
         workloads=tuple(results),
+        tiers=compare_plans(in_order, ranked) if len(cases) > 1 else None,
+        rent_provider=resolved.provider,
         hardware_facts={device.name: _device_facts(device) for device in shown},
-        assumptions=assumptions,
+        assumptions=cases[0].terms.assumptions,
         sources={},
         product_version=version("inference-advisor"),
         data_version=data_version(),
@@ -118,10 +142,9 @@ def data_version() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
 
 
-def _answer(question: Question, weights: Weights, evidence: Published) -> WorkloadResult:
-    unranked, rejected, remedies = _evaluated(question)
-    options = _with_scaling(question, rank(unranked, weights))
-    evidence_ids = {site.device.id: site.device.evidence_id for site in question.sites}
+def _result(decision: Decision, evidence: Published) -> WorkloadResult:
+    question, options, rejected = decision.case.question, decision.options, decision.rejected
+    evidence_ids = {site.device.id: site.device.evidence_id for site in decision.case.sites}
     detailed = {(options[place].framework, options[place].hardware) for place in shortlist(options)}
     too_slow = [(entry.framework, entry.hardware) for entry in rejected if entry.limit == "speed"]
     detailed |= set(too_slow[:SHORTLIST_LENGTH])
@@ -132,52 +155,16 @@ def _answer(question: Question, weights: Weights, evidence: Published) -> Worklo
         if (entry.framework, entry.hardware) not in detailed:
             return entry
         nearest = nearest_runs(with_lengths, entry, runs[evidence_ids[entry.hardware]])
-        shares: dict[str, object] = (
-            {"time_shares": time_shares_of(question, entry)} if isinstance(entry, Option) else {}
-        )
-        return entry.model_copy(update={"nearest_runs": nearest, **shares})
+        return entry.model_copy(update={"nearest_runs": nearest})
 
-    is_tie = any(option.ties_with_first for option in options)
     return WorkloadResult(
         name=question.workload.name,
         model_name=question.model.name,
         model_facts=model_facts(question.model),
-        verdict="none_feasible" if not options else "tie" if is_tie else "recommended",
         options=tuple(map(with_runs, options)),
         rejected=tuple(map(with_runs, rejected)),
-        binding_limit=None if options else binding_limit(rejected, question.workload.slo),
-        what_would_work=remedies,
+        **decision.fields(),
     )
-
-
-@lru_cache(maxsize=32)
-def _evaluated(question: Question) -> tuple[list[Option], list[Rejection], tuple[str, ...]]:
-    """Sizing does not depend on the weights, so it is kept while the user moves them."""
-    options, rejected = evaluate(question)
-    remedies = () if options else what_would_work(question, binding_limit(rejected, question.workload.slo))
-    return options, rejected, tuple(remedies)
-
-
-def _with_scaling(question: Question, options: list[Option]) -> list[Option]:
-    """For the first option, and for the best on other hardware that ties with it."""
-    rivals = [each for each in options if each.ties_with_first and each.hardware != options[0].hardware]
-    leaders = [*options[:1], *rivals[:1]]
-
-    def scaled(option: Option) -> Option:
-        layouts = scaling(question, option.framework, option.hardware, option.precision, option.tp, option.pp)
-        return option.model_copy(update={"scaling": layouts})
-
-    return [scaled(option) if any(option is each for each in leaders) else option for option in options]
-
-
-def _after_taking(site: Site, winner: Option) -> Site:
-    """What a workload leaves, owned or bought for it, is there for the next."""
-    ownership = site.ownership
-    if site.device.id != winner.hardware:
-        return site
-    left = max((ownership.owned or 0) + winner.devices_to_buy - winner.devices, 0)
-    changes = {"owned": left, "can_add": ownership.device_limit is None}
-    return replace(site, ownership=ownership.model_copy(update=changes))
 
 
 def _device_facts(device: Device) -> dict[str, Figure]:

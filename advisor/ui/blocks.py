@@ -66,6 +66,12 @@ def show_section(section: Section) -> None:
         show_block(block)
 
 
+def show_titled(sections: Iterable[Section]) -> None:
+    for section in sections:
+        st.subheader(section.title, anchor=False)
+        show_section(section)
+
+
 def show_block(block: Block) -> None:
     match block:
         case Text(style="code"):

@@ -10,6 +10,7 @@ from advisor.report.document import IntervalChart
 from advisor.report.style import LIMIT_COLOUR, PROVENANCE_COLOURS
 
 ROW_PX = 28
+BAR_PX = 16
 FRAME_PX = 70
 INTERVAL_COLOUR = "#8899a6"
 
@@ -31,6 +32,7 @@ def interval_chart(chart: IntervalChart) -> go.Figure:
                 "array": [figure.bounds[1] - figure.known for figure in known.values()],
                 "arrayminus": [figure.known - figure.bounds[0] for figure in known.values()],
                 "width": 0,
+                "thickness": BAR_PX if panel.is_tornado else 2,
                 "color": INTERVAL_COLOUR,
             },
             mode="markers",
@@ -39,8 +41,8 @@ def interval_chart(chart: IntervalChart) -> go.Figure:
             hoverinfo="text",
         )
         drawing.add_trace(points, row=1, col=column)
-        drawing.update_xaxes(range=[0, panel.axis_end], showgrid=True, row=1, col=column)
-        if panel.limit:
+        drawing.update_xaxes(range=[panel.axis_start, panel.axis_end], showgrid=True, row=1, col=column)
+        if panel.limit is not None:
             drawing.add_vline(panel.limit, line={"color": LIMIT_COLOUR, "dash": "dash"}, row=1, col=column)
     drawing.update_yaxes(autorange="reversed", showgrid=False)
     drawing.update_annotations(font_size=13)

@@ -75,6 +75,15 @@ class Fields:
     def number(self, key: str, label: str, step: float = 1.0, **extras: Any) -> None:
         st.number_input(label, value=None, step=step, format="%.12g", **self._bound(key, float), **extras)
 
+    def numbers(self, key: str, label: str) -> None:
+        """A list. Its words are kept as typed, for the scenario's validation to read or refuse."""
+        widget_key = self.widget_key(key)
+
+        def store() -> None:
+            self.table[key] = st.session_state[widget_key].replace(", ", " ").split()
+
+        st.text_input(label, " ".join(map(str, self.table[key])), key=widget_key, on_change=store)
+
     def slider(self, key: str, label: str) -> None:
         most = max(100.0, float(self.table[key]))
         st.slider(label, 0.0, most, step=1.0, format="%g", **self._bound(key, float))

@@ -46,6 +46,8 @@ def _owned(fields: Fields) -> None:
 def _prices(fields: Fields) -> None:
     fields.number("price_usd", "Price per device (USD)", placeholder="list price")
     fields.number("usd_per_hour", "Rent per device (USD/hour)", placeholder="list price")
+    help_text = "It decides how much the loss of a server takes."
+    fields.count("devices_per_server", "Devices per server", placeholder="the usual", help=help_text)
 
 
 def _catalogue_device(fields: Fields) -> None:
@@ -56,7 +58,7 @@ def _catalogue_device(fields: Fields) -> None:
         _owned(fields)
     with memory:
         fields.number("memory_gib", "Memory per device (GiB)", placeholder="as in the catalogue")
-    with st.expander("Bandwidth and prices"), st.container(horizontal=True):
+    with st.expander("Bandwidth, prices and servers"), st.container(horizontal=True):
         fields.number("peak_bandwidth_gb_s", "Peak bandwidth (GB/s)", placeholder="as in the catalogue")
         _prices(fields)
 

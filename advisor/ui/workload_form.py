@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from advisor.catalog.assumptions import DEFAULT_SPREAD, length_spreads
+from advisor.catalog.assumptions import DEFAULT_SPREAD, daily_shapes, length_spreads
 from advisor.catalog.frameworks import frameworks
 from advisor.catalog.models.lookup import catalogue_model_ids
 from advisor.domain.base import InputError
@@ -14,6 +14,7 @@ from advisor.domain.trace import MAX_FILE_BYTES
 from advisor.services.traces import keep_upload
 from advisor.ui.blocks import show_error
 from advisor.ui.draft import Fields, reset_widgets
+from advisor.ui.terms_form import current_form
 
 REPLAYED = "A trace"
 LOADS: dict[str, dict[str, Any]] = {
@@ -22,6 +23,7 @@ LOADS: dict[str, dict[str, Any]] = {
     "Users who pause": {"users": None, "seconds_between_requests": None},
     REPLAYED: {"load_multiplier": None},
 }
+FLAT, TYPED_SHAPE = "flat", "typed in"
 SET_BY_A_TRACE = ("input_tokens", "output_tokens", "length_spread", "fixed_lengths")
 BURSTINESS_HELP = (
     "The deviation of the gaps between requests, over their mean: 0 is even and 1 is Poisson. "
@@ -40,6 +42,9 @@ def workloads_form(scenario: Fields) -> None:
             _slo(fields.inner("slo"))
             with st.expander("Precisions, frameworks, prefix caching and lengths"):
                 _options(fields)
+            with st.expander("Daily shape, growth, today's stack and hosted prices"):
+                _over_time(fields)
+                _alternatives(scenario, fields)
             if len(entries) > 1:
                 fields.remove_button(entries, index)
     names = (f"workload {number}" for number in count(len(entries) + 1))
@@ -166,3 +171,31 @@ def _options(fields: Fields) -> None:
             spreads = list(length_spreads())
             fields.one_of("length_spread", "Lengths spread as in", spreads, placeholder=DEFAULT_SPREAD)
             fields.switch("fixed_lengths", "Every request has exactly these lengths")
+
+
+def _over_time(fields: Fields) -> None:
+    shape = fields.table.get("daily_shape")
+    forms: dict[str, dict[str, Any]] = {FLAT: {"daily_shape": None}}
+    forms |= {
+        name: {"daily_shape": name}
+        for name in (*daily_shapes(), *([shape] if isinstance(shape, str) else []))
+    }
+    forms[TYPED_SHAPE] = {"daily_shape": [1.0] * 24}
+    with st.container(horizontal=True):
+        current = TYPED_SHAPE if isinstance(shape, list) else shape or FLAT
+        fields.form_choice("shape_form", "Daily shape, with the load above as its peak", forms, current)
+        fields.number("growth_per_year", "Growth per year", 0.1, help="0.3 is 30% a year.")
+    if isinstance(shape, list):
+        fields.numbers("daily_shape", "The load in equal parts of the day, in any unit, with spaces between")
+
+
+def _alternatives(scenario: Fields, fields: Fields) -> None:
+    with st.container(horizontal=True):
+        current_form(scenario, fields, "This workload's")
+        api = fields.inner("api")
+        api.number(
+            "input_usd_per_million", "Hosted API, USD per million input", 0.1, placeholder="list price"
+        )
+        api.number(
+            "output_usd_per_million", "Hosted API, USD per million output", 0.1, placeholder="list price"
+        )

@@ -1,19 +1,36 @@
-"""What the options cost, line by line."""
+"""What the options cost, line by line, with the inputs at hand."""
 
 import streamlit as st
 
-from advisor.report.comparison import cost_section, placed
+from advisor.domain.recommendation import SHORTLIST_LENGTH
+from advisor.report.outline import joint_sections, workload_reports
 from advisor.ui.answer import answer_or_stop
-from advisor.ui.blocks import show_legend, show_section, show_text
+from advisor.ui.blocks import show_legend, show_section, show_text, show_titled
+from advisor.ui.draft import Fields, draft
+from advisor.ui.terms_form import assumptions_form, basis_form, lines_form
 
 
 def page() -> None:
     st.title("Cost")
+    scenario = Fields(draft(), "")
+    basis_form(scenario)
+    with st.expander("Prices and assumptions"):
+        assumptions_form(scenario)
+    with st.expander("Your own cost lines"):
+        lines_form(scenario)
     answer = answer_or_stop()
-    for result in answer.workloads:
-        if result.options:
-            show_text(f"Workload: {result.name}", "subheading")
-            show_section(cost_section(answer, placed(result)))
+    is_long = any(len(result.options) > SHORTLIST_LENGTH for result in answer.workloads)
+    everything = is_long and st.toggle("Show every option")
+    show_titled(joint_sections(answer))
+    for report in workload_reports(answer, everything):
+        if len(answer.workloads) > 1:
+            st.divider()
+            show_text(f"Workload: {report.name}", "subheading")
+        if report.costs:
+            show_section(report.costs[0])
+            show_titled([*report.costs[1:], *report.cost_details])
+        else:
+            show_section(report.decision)
     show_legend()
 
 

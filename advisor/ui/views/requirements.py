@@ -3,19 +3,15 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from advisor.catalog.assumptions import default_assumptions
-from advisor.catalog.frameworks import frameworks
 from advisor.catalog.scenarios import example_paths, parse_scenario, read_scenario, scenario_toml
 from advisor.domain.base import InputError, faults_in
-from advisor.domain.figure_text import value_text
 from advisor.services.resolve import resolve
 from advisor.ui.blocks import show_error
 from advisor.ui.draft import Fields, draft, load, scenario_of
 from advisor.ui.hardware_form import hardware_form
 from advisor.ui.navigation import RECOMMENDATION
+from advisor.ui.terms_form import assumptions_form, basis_form, lines_form, must_have_form, team_form
 from advisor.ui.workload_form import workloads_form
-
-ASSUMPTION_COLUMNS = 3
 
 
 def _load_example() -> None:
@@ -45,16 +41,6 @@ def _start(scenario: Fields) -> None:
         st.file_uploader("Scenario in TOML", type="toml", key="upload", on_change=_load_upload)
         if st.session_state.upload and (error := st.session_state.get("upload_error")):
             show_error(error)
-
-
-def _assumptions(scenario: Fields) -> None:
-    with st.container(horizontal=True):
-        scenario.inner("costs").one_of("basis", "Own or rent what is not owned yet", ["own", "rent"])
-        scenario.some_of("frameworks", "Frameworks to consider", list(frameworks()), placeholder="all")
-    columns = st.columns(ASSUMPTION_COLUMNS)
-    for index, (key, default) in enumerate(default_assumptions().items()):
-        with columns[index % ASSUMPTION_COLUMNS]:
-            scenario.inner(default.table).number(key, default.label, placeholder=value_text(default.figure))
 
 
 def _actions(places: list[DeltaGenerator]) -> None:
@@ -89,8 +75,16 @@ def page() -> None:
     hardware_form(scenario)
     st.subheader("Model, load and SLO")
     workloads_form(scenario)
+    st.subheader("Your organisation")
+    with st.expander("Must-haves, budget and power"):
+        must_have_form(scenario)
+    with st.expander("What you run today, your team and your plans"):
+        team_form(scenario)
     with st.expander("Costs, team and sizing assumptions"):
-        _assumptions(scenario)
+        basis_form(scenario)
+        assumptions_form(scenario)
+    with st.expander("Your own cost lines"):
+        lines_form(scenario)
     _actions([above, st.container(horizontal=True)])
 
 

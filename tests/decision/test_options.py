@@ -1,12 +1,9 @@
 import math
 
 import pytest
-from scipy.stats import binom
 
-from advisor.decision.sizing import spares_needed
 from advisor.services.recommend import recommend
 
-HOURS = 3 * 8760
 ROUTING_ONLY = {
     "meta-llama/Llama-3.3-70B-Instruct": "Qwen/Qwen3-1.7B",
     ", availability = 0.999": "",
@@ -16,49 +13,6 @@ ROUTING_ONLY = {
 
 def option_of(answer, framework, workload=0):
     return next(option for option in answer.workloads[workload].options if option.framework == framework)
-
-
-def lines_of(option):
-    return {name: line.value for name, line in option.cost_lines.items()}
-
-
-@pytest.mark.parametrize("serving", [1, 2, 10, 100, 5000])
-@pytest.mark.parametrize("target", [0.99, 0.999, 0.99999])
-def test_spares_are_the_fewest_that_hold_the_target(serving, target):
-    spares = spares_needed(serving, 0.995, target)
-    assert binom.sf(serving - 1, serving + spares, 0.995) >= target
-    assert binom.sf(serving - 1, serving + spares - 1, 0.995) < target
-
-
-def test_the_cost_of_one_bought_card(answer_to):
-    answer = answer_to("h100-chat", ROUTING_ONLY | {'"h100-sxm"\nowned = 16': '"l40s"'})
-    option = option_of(answer, "vllm")
-    power_usd = 0.350 * 0.7 * 1.4 * 1.54 * HOURS * 0.1282
-    expected = {"Devices": 8500, "Hosts": 7500, "Power": power_usd, "Staff": 0.25 * 144_570 * 1.3 * 3}
-    assert option.devices == 1 and lines_of(option) == pytest.approx(expected)
-    assert option.tco_usd.value == pytest.approx(sum(expected.values()))
-    millions = 2 * 256 * HOURS * 3600 / 1e6
-    assert option.usd_per_million_output_tokens.value == pytest.approx(option.tco_usd.value / millions)
-    assert lines_of(option_of(answer, "nim"))["Licences"] == 3 * 4500
-
-
-def test_baseboards_are_bought_whole(answer_to):
-    option = option_of(answer_to("h100-chat", ROUTING_ONLY | {"owned = 16": ""}), "vllm")
-    assert (option.devices, option.devices_to_buy) == (1, 8)
-    assert lines_of(option)["Devices"] + lines_of(option)["Hosts"] == 310_000
-
-
-def test_rent_and_overrides(answer_to):
-    changes = ROUTING_ONLY | {"owned = 16": "usd_per_hour = 2"}
-    tables = '[costs]\nbasis = "rent"\nhorizon_years = 1\n[team]\ndatacentre_engineers = 0'
-    assert option_of(answer_to("h100-chat", changes, tables), "vllm").tco_usd.value == 2 * 8760
-
-
-def test_listed_rent_is_the_median_providers(answer_to):
-    changes = ROUTING_ONLY | {'"h100-sxm"\nowned = 16': '"l40s"'}
-    option = option_of(answer_to("h100-chat", changes, '[costs]\nbasis = "rent"'), "vllm")
-    # One L40S an hour: Nebius 1.5484, Hugging Face 1.80, AWS 1.861, Modal 1.9512.
-    assert lines_of(option)["Rent"] == pytest.approx(1.8 * HOURS)
 
 
 def test_an_unknown_price_is_not_zero(answer_to):
@@ -106,7 +60,7 @@ def test_more_load_needs_more_devices(answer_to):
 def test_too_few_owned_devices_are_the_reason(answer_to):
     (chat,) = answer_to("h100-chat", {"owned = 16": "owned = 4"}).workloads
     assert chat.verdict == "none_feasible" and "4 are at hand" in chat.binding_limit.reason
-    assert chat.what_would_work[0].startswith("Add devices")
+    assert chat.what_would_work[0].startswith("Add 16 devices")
 
 
 def test_owned_devices_are_not_counted_twice(edited, answer_to):

@@ -1,0 +1,169 @@
+"""From a workload's standings to its options, their chances, and what to do about them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from advisor.decision import proof, ranking, sourcing, sweep
+from advisor.decision.caveats import typed_hardware_caveats
+from advisor.decision.draws import Draws, draws_of
+from advisor.decision.levers import totals_of
+from advisor.decision.options import Service, option_of, services_of
+from advisor.decision.remedies import binding_limit, what_would_work
+from advisor.decision.response import STEP
+from advisor.decision.reverse import owned_capacity
+from advisor.decision.scaling import scaling
+from advisor.decision.service import time_shares_of
+from advisor.decision.sizer import Sized
+from advisor.decision.standings import Case, Standing, priced
+from advisor.domain.figure import estimated, unknown
+from advisor.domain.outlook import Sureness
+from advisor.domain.recommendation import Option, Rejection, shortlist
+from advisor.domain.scenario import CustomHardware
+
+# Options further behind than this have their fleets priced at fewer speeds.
+CONTENDING_POINTS = 15
+
+
+class Decision:
+    """The fields of one workload's result that follow from its standings."""
+
+    def __init__(
+        self,
+        case: Case,
+        standings: Sequence[Standing],
+        rejected: Sequence[Rejection],
+        typed_hardware: Mapping[str, CustomHardware],
+    ) -> None:
+        self.case, self.standings, self.rejected, self.typed_hardware = (
+            case,
+            standings,
+            rejected,
+            typed_hardware,
+        )
+        self.services = services_of(case.sizer, standings)
+        self.draws = [self._draws(*pair) for pair in zip(standings, self.services, strict=True)]
+        self.baseline = self._baseline()
+        self.options = self._ranked() if standings else []
+
+    def _draws(self, standing: Standing, service: Service) -> Draws:
+        is_contender = not self.standings or standing.total > self.standings[0].total - CONTENDING_POINTS
+        return draws_of(standing, service.response, STEP if is_contender else 1)
+
+    def _baseline(self) -> Standing | Rejection | None:
+        """Priced even where it is barred or over the budget, since it runs today."""
+        if (today := self.case.terms.baseline) is None:
+            return None
+        site = next(each for each in self.case.sites if each.device.id == today.device.id)
+        (sized,) = self.case.sizer.size(site, [today.framework])
+        return priced(self.case.terms, site, sized) if isinstance(sized, Sized) else sized
+
+    def _option(self, standing: Standing, service: Service, draws: Draws) -> Option:
+        device, typed = standing.site.device, self.typed_hardware.get(standing.site.device.id)
+        notes = list(typed_hardware_caveats(typed, device, standing.sized.deployment.tp)) if typed else []
+        return option_of(self.case.sizer, standing, service, draws, notes)
+
+    def _ranked(self) -> list[Option]:
+        options = list(map(self._option, self.standings, self.services, self.draws))
+        changes = [*map(self._against_the_others, self.standings)]
+        for change, chances in zip(changes, self._chances(options), strict=True):
+            change |= chances
+        for place in shortlist(options):
+            deployment = self.standings[place].sized.deployment
+            changes[place]["time_shares"] = time_shares_of(self.case.question, deployment, options[place])
+        tied = (place for place, change in enumerate(changes) if change["ties_with_first"])
+        for place in {0, next((each for each in tied if options[each].hardware != options[0].hardware), 0)}:
+            sized = self.standings[place].sized
+            layouts = partial(scaling, sized.question, sized.deployment)
+            changes[place]["scaling"] = self.case.sizer.remembered(("scaling", sized), layouts)
+        return [option.model_copy(update=change) for option, change in zip(options, changes, strict=True)]
+
+    def _against_the_others(self, standing: Standing) -> dict[str, Any]:
+        change: dict[str, Any] = {}
+        best_priced = next((each for each in self.standings if each.bill.total_usd is not None), None)
+        if best_priced and standing.bill.total_usd is None:
+            change["winning_price"] = sourcing.winning_price(standing, best_priced)
+        if isinstance(self.baseline, Standing) and standing.pair != self.baseline.pair:
+            change["payback_months"] = sourcing.payback_months(standing, self.baseline)
+        return change
+
+    def _is_comparable(self, place: int) -> bool:
+        """Behind a priced leader, an unpriced option's chance depends on its price."""
+        needs_price = self.case.terms.shares["tco"] and self.standings[0].bill.total_usd is not None
+        return not needs_price or self.standings[place].bill.total_usd is not None
+
+    def _chances(self, options: Sequence[Option]) -> Iterator[dict[str, Any]]:
+        places = list(filter(self._is_comparable, range(len(options))))
+        chances = dict(zip(places, ranking.first_chances([self.draws[each] for each in places]), strict=True))
+        # A leader that nobody has measured cannot be told from the best that somebody has.
+        best_measured = next((each for each in places if options[each].measured_on != "none"), None)
+        formula = (
+            "that it scores highest once speeds, prices and facts are known, and each fleet is sized again"
+        )
+        for place, draws in enumerate(self.draws):
+            if place not in chances:
+                yield {"first_chance": unknown("%", "it depends on its price"), "ties_with_first": False}
+                continue
+            is_close = ranking.lead_chance(self.draws[0], draws) < ranking.CLEAR_LEAD_CHANCE
+            yield {
+                "first_chance": estimated(round(100 * chances[place]), "%", formula),
+                "ties_with_first": place > 0 and (is_close or place == best_measured),
+            }
+
+    def fields(self) -> dict[str, Any]:
+        case, baseline, demand = self.case, self.baseline, self.case.terms.demand
+        if isinstance(baseline, Standing):
+            (service,) = services_of(case.sizer, [baseline])
+            shown = self._option(baseline, service, draws_of(baseline, service.response, STEP))
+        load = case.question.load if case.question.workload.clients else float(f"{case.question.load:.3g}")
+        common = {
+            "peak_load": estimated(
+                load, case.question.load_unit, "the stated load, grown to the horizon's end"
+            ),
+            "mean_load_share": estimated(
+                round(100 * demand.mean_share, 1), "%", "of that peak, by day and year"
+            ),
+            "baseline": shown if isinstance(baseline, Standing) else baseline,
+            "owned_capacity": tuple(owned_capacity(case, self.standings, self.rejected)),
+        }
+        if not self.options:
+            return common | {
+                "verdict": "none_feasible",
+                "binding_limit": binding_limit(self.rejected, case.question.workload.slo),
+                "what_would_work": tuple(what_would_work(case, self.rejected)),
+            }
+        first, option, service, sureness = (
+            self.standings[0],
+            self.options[0],
+            self.services[0],
+            self._sureness(),
+        )
+        return common | {
+            "verdict": "tie" if any(each.ties_with_first for each in self.options) else "recommended",
+            "sourcing": sourcing.sourcing(first, service.response),
+            "sureness": sureness,
+            "proof_of_concept": tuple(proof.gates(first, option, service.hit_share)),
+            "reopen_when": tuple(proof.reopen_when(first, option, sureness.flips)),
+        }
+
+    def _sureness(self) -> Sureness:
+        standings, draws = self.standings, self.draws
+        places = shortlist(self.options)
+        rivals = [standings[place] for place in places]
+        swings, flips = sweep.sweep(
+            self.case, standings, rivals, [self.services[place].response for place in places]
+        )
+        tied = [place for place, each in enumerate(self.options) if each.ties_with_first]
+        closest = min(tied, key=lambda place: ranking.lead_chance(draws[0], draws[place]), default=None)
+        probed, switch_chance = ranking.most_worth_measuring(
+            draws, list(filter(self._is_comparable, places))[: ranking.PROBED_RIVALS]
+        )
+        return Sureness(
+            lead=sweep.lead_of(standings[0].name, totals_of(standings)) if standings[1:] else None,
+            swings=swings,
+            flips=flips,
+            decided_by_assumptions=tuple(sweep.decided_by_assumptions(standings, rivals)),
+            rival=None if closest is None else standings[closest].name,
+            tie_breakers=() if closest is None else ranking.doubts_between(draws[0], draws[closest]),
+            probe=proof.probe_advice(standings[probed], self.options[probed], switch_chance),
+        )

@@ -1,0 +1,158 @@
+"""What the options cost, and what else the money could buy."""
+
+from advisor.decision.cost import LINE_ORDER, PORTING
+from advisor.domain.figure_text import capitalised, counted, listed, tagged_text
+from advisor.domain.recommendation import Option, Recommendation, WorkloadResult
+from advisor.report.comparison import Placed, placed
+from advisor.report.document import Block, Cell, Section, Table, Text
+from advisor.report.naming import horizon_text, is_baseline, option_name, or_why_not
+
+UNPRICED_SHOWN = 5
+OPTION_COLUMNS = 4
+
+
+def sourcing_sections(answer: Recommendation, result: WorkloadResult) -> list[Section]:
+    if (sourcing := result.sourcing) is None:
+        return []
+    first, horizon = result.options[0], horizon_text(answer)
+    lines = [
+        f"{name.lower()} {tagged_text(line)}" for name, line in first.cost_lines.items() if line.value != 0
+    ]
+    text = f"{option_name(first)}, over the {horizon} horizon: {', '.join(lines) or 'nothing'}."
+    if first.sunk_usd and first.sunk_usd.value:
+        text += f" Owned devices that list at {tagged_text(first.sunk_usd)} are sunk, and not counted."
+    rows: list[list[Cell]] = [
+        [
+            way.terms + (f"\n{capitalised(way.tco_usd.reason)}." if way.tco_usd.reason else ""),
+            way.tco_usd,
+            way.usd_per_million_output_tokens,
+            or_why_not(way.break_even_tokens_per_month),
+        ]
+        for way in sourcing.ways
+    ]
+    header = [
+        "Own, rent or hosted",
+        f"{horizon} TCO",
+        "Per million\noutput tokens",
+        "Beats the API from,\nin output a month",
+    ]
+    notes = [f"You would use {tagged_text(sourcing.output_tokens_per_month)} of output a month."]
+    if (months := sourcing.owning_pays_after_months) and months.value is not None:
+        notes.append(f"Against the first rent shown, buying pays back in {tagged_text(months)}.")
+    if sourcing.staff_decides:
+        notes.append("The API is the cheaper only because of our assumptions for staff and porting time.")
+    note = (
+        "A fleet is sized for the peak and paid for around the clock. An API's cost is its token bill alone, "
+        "input included, and cached input is cheaper only where the host lists a price for it. Its latency, "
+        "precision and rate limits are not checked."
+    )
+    blocks: list[Block] = [
+        Text(text),
+        Table(header, rows, [1.6, 0, 0, 1]),
+        Text(" ".join(notes)),
+        Text(note, "note"),
+    ]
+    return [Section("Cost", blocks, is_essential=True)]
+
+
+def baseline_sections(result: WorkloadResult, shown: Placed) -> list[Section]:
+    today = result.baseline
+    if not isinstance(today, Option):
+        return []
+    barred = [
+        each.reason
+        for each in result.rejected
+        if (each.framework, each.hardware) == (today.framework, today.hardware)
+    ]
+    rows: list[list[Cell]] = [
+        [
+            " ".join([f"{option_name(today)}\nruns today.", *barred]),
+            today.tco_usd,
+            "none",
+            today.purchase_usd,
+            "",
+        ]
+    ]
+    rows += [
+        [
+            f"{place}. {option_name(each)}",
+            each.tco_usd,
+            each.cost_lines[PORTING],
+            each.purchase_usd,
+            or_why_not(each.payback_months),
+        ]
+        for place, each in shown
+        if not is_baseline(result, each)
+    ]
+    note = (
+        "Payback is the further purchase and migration, over the monthly saving "
+        "in rent, power, space, licences and staff."
+    )
+    table = Table(["Option", "TCO", "Migration", "Purchase", "Payback"], rows, [2, 0, 0, 0, 1])
+    return [Section("Against what you run today", [table, Text(note, "note")], is_essential=True)]
+
+
+def unpriced_sections(result: WorkloadResult, everything: bool) -> list[Section]:
+    best: dict[str, tuple[int, Option]] = {}
+    for place, option in placed(result, everything=True):
+        if option.winning_price:
+            best.setdefault(option.hardware, (place, option))
+    if not best:
+        return []
+    by_price = sorted(
+        best.values(), key=lambda each: -((each[1].winning_price and each[1].winning_price.value) or 0)
+    )
+    rows: list[list[Cell]] = [
+        [
+            f"{place}. {option_name(option)}",
+            f"{option.devices_to_buy or option.devices_rented:,}",
+            or_why_not(option.winning_price),
+        ]
+        for place, option in by_price[: None if everything else UNPRICED_SHOWN]
+    ]
+    note = (
+        f"No price is on record for {counted(len(best), 'kind')} of device. "
+        "Their options earn no TCO points, so "
+        "their places are provisional. Give price_usd or usd_per_hour to rank them."
+    )
+    table = Table(
+        ["Option", "Devices to pay for", "Ranks first at a price per device of up to"], rows, [1, 0, 0]
+    )
+    return [Section("Without a price", [table, Text(note, "note")], is_essential=True)]
+
+
+def lines_section(answer: Recommendation, shown: Placed) -> Section:
+    groups = [shown[start : start + OPTION_COLUMNS] for start in range(0, len(shown), OPTION_COLUMNS)]
+    note = f"{horizon_text(answer)} costs, rounded. Each line can be replaced under [[costs.lines]]."
+    return Section("Cost lines", [*map(_lines_table, groups), Text(note, "note")], is_essential=True)
+
+
+def _lines_table(columns: Placed) -> Table:
+    options = [option for _, option in columns]
+    names = [name for name in LINE_ORDER if any(name in each.cost_lines for each in options)]
+    cells: dict[str, list[Cell]] = {
+        name: [each.cost_lines.get(name, "none") for each in options] for name in names
+    }
+    cells["TCO"] = [each.tco_usd for each in options]
+    cells["Per million output tokens"] = [each.usd_per_million_output_tokens for each in options]
+    if any(each.sunk_usd for each in options):
+        cells["Sunk, not counted"] = [each.sunk_usd or "none" for each in options]
+    cells["Rated power"] = [each.peak_power_kw for each in options]
+    cells["Availability"] = [each.availability for each in options]
+    cells["Fleet"] = [_fleet_text(each) for each in options]
+    header = ["Line", *(f"{place}. {option_name(option)}" for place, option in columns)]
+    return Table(header, [[name, *row] for name, row in cells.items()], [1] * len(header))
+
+
+def _fleet_text(option: Option) -> str:
+    years = listed(f"{count:,}" for count in option.devices_by_year)
+    by_year = f"\nby year: {years}" if len(option.devices_by_year) > 1 else ""
+    return f"{counted(option.devices, 'device')} in {counted(option.servers, 'server')}{by_year}"
+
+
+def workings_section(first: Option) -> Section:
+    rows: list[list[Cell]] = [
+        [name, line, f"{capitalised(line.formula or line.reason or 'as you typed it')}."]
+        for name, line in first.cost_lines.items()
+    ]
+    return Section("Workings", [Table(["Line", "Amount", option_name(first)], rows, [0, 0, 1])])
