@@ -57,6 +57,7 @@ class Spec(Frozen):
     device: Annotated[str, Field(pattern=r"^(CPU|GPU|NPU)(\.\d+)?$")] | None = None
     precision: Text | None = None
     tp: Degree | None = None
+    pp: Degree | None = None
     devices: Degree | None = None
     threads: Degree | None = None
     trust_remote_code: bool = False
@@ -80,6 +81,8 @@ class Spec(Frozen):
     def _is_bounded(self) -> Self:
         if self.concurrency and self.request_rate:
             raise ValueError("sweep either concurrency or request_rate, not both")
+        if self.devices and self.devices < self.replica_devices:
+            raise ValueError("devices must be at least tp x pp")
         if any(load.requests * load.repeats > MOST_REQUESTS for load in self.loads):
             raise ValueError(f"a level may have at most {MOST_REQUESTS:,} requests, repeats included")
         return self
@@ -96,6 +99,10 @@ class Spec(Frozen):
             load(clients, None, REQUESTS_PER_CLIENT * clients)
             for clients in dict.fromkeys(self.concurrency or (1, 4, 16))
         ]
+
+    @property
+    def replica_devices(self) -> int:
+        return (self.tp or 1) * (self.pp or 1)
 
     @property
     def uses_tls(self) -> bool:

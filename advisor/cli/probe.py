@@ -53,6 +53,7 @@ def probe(
     device: Annotated[Text, _option("CPU, GPU, GPU.1 or NPU.")] = None,
     precision: Annotated[Text, _option("To convert to (vllm, openvino), or that an endpoint runs.")] = None,
     tp: Annotated[Number, _option("Tensor parallel size.")] = None,
+    pp: Annotated[Number, _option("Pipeline parallel size, of an endpoint.")] = None,
     devices: Annotated[Number, _option("GPUs or CPU sockets in use.")] = None,
     threads: Annotated[Number, _option("CPU threads. llama.cpp and Ollama otherwise sweep them.")] = None,
     hardware: Annotated[Text, _option("Its id, or its name in your scenario. Default: as detected.")] = None,

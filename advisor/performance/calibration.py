@@ -55,6 +55,7 @@ def evidence_keys(deployment: Deployment) -> EvidenceKeys:
 
 
 def probe_key(deployment: Deployment) -> str:
+    """Also the pool that tells packagings of one engine apart, where the user has probed several."""
     return f"{own_pools(deployment)['own_model']} {deployment.framework.id}"
 
 
@@ -85,7 +86,7 @@ class Calibration(Record):
     dated_versions: dict[str, tuple[str, ...]]  # by framework: those seen only in runs before CURRENT_SINCE
 
     def coefficients(self, deployment: Deployment) -> Coefficients:
-        pools = (*pools_of(deployment).values(), *own_pools(deployment).values())
+        pools = (*pools_of(deployment).values(), *own_pools(deployment).values(), probe_key(deployment))
         logarithms = dict.fromkeys(Coefficients._fields, 0.0)
         for pool in pools:
             for name, offset in self.offsets.get(pool, {}).items():

@@ -84,6 +84,7 @@ LEVELS: dict[str, Offsets] = {
     "old_local": _levels(0.15, ENGINE) + _levels(0.6, ATTENTION),
     "own_device": _levels(0.05, ENGINE, 0.1, 0.2, 0.12),
     "own_model": _levels(0.1, ENGINE, 0.1, 0.3, 0.1),
+    "own_packaging": _levels(0.1, ENGINE, 0.1, 0.3, 0.3),
     "host": _levels(0.22, CORE, 0.1),
     "series": _levels(0.15, ENGINE, 0.07, 0.3),
     "trial": _levels(0.15, ENGINE, 0.09, 0.2),

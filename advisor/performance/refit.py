@@ -71,25 +71,27 @@ def tightened(calibration: Calibration, runs: Sequence[TrainingRun]) -> Calibrat
     observations = run_observations(runs)
     if not observations:
         return calibration
+    packagings: dict[str, set[str]] = defaultdict(set)
+    for run in runs:
+        if run.measurement.provenance == Provenance.LOCAL_PROBE:
+            packagings[own_pools(run.deployment)["own_model"]].add(run.deployment.framework.id)
     own, keyed, start = [], [], []
     for each in observations:
         if each.run is None:
             continue
         deployment, pools = each.run.deployment, own_pools(each.run.deployment)
+        keys = [*each.keys, pools["own_device"]]
         # Someone else's run has a set-up of its own. The user's set-up is the very thing to estimate.
-        is_probe = each.run.measurement.provenance == Provenance.LOCAL_PROBE
-        own.append(each._replace(pools=pools if is_probe else pools | {"series": f"series: {each.series}"}))
-        keyed.append(
-            (
-                each,
-                [
-                    *each.keys,
-                    *([pools["own_device"], probe_key(deployment)] if is_probe else [pools["own_device"]]),
-                ],
-            )
-        )
+        if each.run.measurement.provenance != Provenance.LOCAL_PROBE:
+            pools["series"] = f"series: {each.series}"
+        else:
+            keys.append(probe_key(deployment))
+            if len(packagings[pools["own_model"]]) > 1:
+                pools["own_packaging"] = probe_key(deployment)
+        own.append(each._replace(pools=pools))
+        keyed.append((each, keys))
         start.append(calibration.coefficients(deployment))
-    problem = Problem(own, (*OWN_LEVELS, "series"), start)
+    problem = Problem(own, (*OWN_LEVELS, "own_packaging", "series"), start)
     # However far off a user's run is, it is not an outlier: it is what they measured.
     offsets = problem.offsets_by_pool(problem.solve(np.ones(len(own), dtype=bool), is_robust=False))
     evidence = {key: (*calibration.evidence.get(key, ()), *ids) for key, ids in _evidence(keyed).items()}

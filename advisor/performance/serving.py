@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable
 from functools import cached_property
 
-from advisor.performance.calibration import Calibration, Trust
+from advisor.performance.calibration import Calibration, Trust, probe_key
 from advisor.performance.deployment import Deployment
 from advisor.performance.lane import caches_prefixes
 from advisor.performance.traffic import Traffic
@@ -52,6 +52,7 @@ class Simulator:
             (framework.reserves_full_context, framework.compresses_embeddings),
             has_windows and framework.frees_window_cache,
             self.traffic.has_prefixes and self.caches_prefixes,
+            probe_key(deployment) in self.calibration.offsets and framework.id,
         )
         if behaviour not in self._shared:
             self._shared[behaviour] = Trials(deployment, self.traffic, self.calibration, self.trust)

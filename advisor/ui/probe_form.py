@@ -114,6 +114,7 @@ def _settings(engine: EngineStatus, scenario: Scenario | None) -> dict[str, Any]
         "threads": lambda key: _count(key, "CPU threads", "automatic"),
         "devices": lambda key: _count(key, "Devices in use", "as detected" if is_started else "not stated"),
         "tp": lambda key: _count(key, "Tensor parallel size", "1"),
+        "pp": lambda key: _count(key, "Pipeline parallel size", "1"),
         "program": lambda key: _text(key, "Program", placeholder=engine.program or "its path"),
         "engine_args": lambda key: _text(key, "More arguments for the engine").split(),
     }

@@ -27,6 +27,7 @@ ENGINE_OPTIONS = (
     "engine_args",
     "device",
     "tp",
+    "pp",
     "devices",
     "threads",
 )

@@ -56,7 +56,7 @@ def api_url(url: str) -> str:
 class Endpoint(Engine):
     name, title = "endpoint", "A running server"
     model_help = "The name under which the server offers the model."
-    options = ("url", "api", "api_key_env", "proxy", "framework", "tp", "devices", "threads")
+    options = ("url", "api", "api_key_env", "proxy", "framework", "tp", "pp", "devices", "threads")
 
     @classmethod
     def check(cls, spec: Spec) -> None:
@@ -93,6 +93,7 @@ class Endpoint(Engine):
         path, key = VERSIONS.get(framework or "", ("", ""))
         about = await client.lookup(client.url.removesuffix("/v1") + path) if path else None
         route = f"through the proxy {proxy.netloc.rpartition('@')[2]}" if proxy else "direct"
+        is_laid_out = spec.tp or spec.pp
         self._setup = Setup(
             framework=spec.framework or framework,
             version=str(about[key]) if about and about.get(key) else None,
@@ -100,8 +101,13 @@ class Endpoint(Engine):
             + ("" if self._client.ignores_eos else ", no ignore_eos"),
             model_name=spec.model,
             precision=spec.precision,
-            devices=spec.devices or spec.tp,
-            tp=spec.tp,
+            devices=spec.devices or (spec.replica_devices if is_laid_out else None),
+            tp=(spec.tp or 1) if is_laid_out else None,
+            pp=spec.pp,
+            # How the load was dealt among them is not known.
+            settings="several replicas"
+            if is_laid_out and (spec.devices or 0) > spec.replica_devices
+            else None,
             threads=spec.threads,
         )
 

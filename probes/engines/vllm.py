@@ -31,9 +31,11 @@ class Vllm(Engine):
         self._program = self.program_of(self.spec)
         self._model, self._hub_id = await local_model(self.bench)
         precision, config = self.spec.precision, model_config(self._model, self.spec.model)
-        is_quantised = "quantization_config" in config or (self._model / "hf_quant_config.json").exists()
-        self._converts = not is_quantised and precision in (*DTYPES, "fp8")
-        if precision and not (self._converts or is_quantised):
+        self._is_quantised = (
+            "quantization_config" in config or (self._model / "hf_quant_config.json").exists()
+        )
+        self._converts = not self._is_quantised and precision in (*DTYPES, "fp8")
+        if precision and not (self._converts or self._is_quantised):
             raise RefusedError(
                 f"precision: vLLM converts to bf16, fp16 or fp8; for {precision}, name a model in it"
             )
@@ -85,7 +87,7 @@ class Vllm(Engine):
                 model_path=str(self._model),
                 precision=self.spec.precision if self._converts else None,
                 fp8_scaling="dynamic" if self._converts and self.spec.precision == "fp8" else None,
-                kv_precision="fp16",
+                kv_precision=None if self._is_quantised else "fp16",  # a checkpoint may name its own
                 device_kind=("cpu" if device[1] == "cpu" else "gpu") if device else None,
                 devices=self.spec.tp or 1,
                 tp=self.spec.tp or 1,

@@ -267,6 +267,7 @@ def test_a_closed_port_is_bad_input(serve, probe_endpoint):
         (["--api-key-env", KEY], "give its name, not the key"),
         (["--precision", "bf61"], "nearest valid: bf16"),
         (["--model-id", "Qwen3-8C"], "model_id: unknown model"),
+        (["--tp", 4, "--devices", 2], "devices must be at least tp x pp"),
         (["--device", "GPU"], "device: endpoint does not take it"),
         (["--prompts", "missing.txt"], "missing.txt: cannot be read"),
     ],
@@ -336,3 +337,16 @@ def test_a_locked_out_store_loses_no_result(serve, run):
     (kept,) = (store_path().parent / "probes").glob("*.json")
     assert (result.exit_code, f"advisor import {kept}" in result.stderr) == (1, True)
     assert json.loads(kept.read_bytes())["measurements"][0]["requests"] == 2
+
+
+@pytest.mark.parametrize(
+    ("layout", "expected"),
+    [
+        (["--tp", 8, "--pp", 2], (16, 8, None)),
+        (["--tp", 4, "--devices", 16], (16, 4, "several replicas")),
+        (["--devices", 16], (16, None, None)),
+    ],
+)
+def test_a_cluster_is_not_taken_for_one_replica(serve, probe_endpoint, layout, expected):
+    (level,) = probe_endpoint(serve(), *layout, "--concurrency", 1)
+    assert (level["devices"], level["tp"], level["settings"]) == expected

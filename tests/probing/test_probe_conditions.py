@@ -202,3 +202,36 @@ def test_each_repeat_opens_with_a_burst():
     assert opening_share_of(Measurement(**fields, concurrency=4, requests=36, repeats=3)) == pytest.approx(
         1 / 3
     )
+
+
+def test_probes_of_two_packagings_of_one_engine_keep_them_apart(tmp_path, run, estimates):
+    query = {
+        "model": "Qwen/Qwen3-8B",
+        "hardware": "rtx-4090",
+        "precision": "q8_0",
+        "tp": 1,
+        "concurrency": 1,
+        "input_tokens": 512,
+        "output_tokens": 128,
+    }
+    measured_ms = {"llama.cpp": 11, "ollama": 16}
+    rows = [
+        query | {"framework": name, "tpot_ms": ms, "ttft_ms": 80, "mode": "closed_loop", "devices": 1}
+        for name, ms in measured_ms.items()
+    ]
+    (path := tmp_path / "probe.json").write_text(
+        json.dumps({"format": "advisor-probe", "version": 1, "measurements": rows})
+    )
+    assert run("import", path).exit_code == 0
+    answers = estimates(*(query | {"framework": name} for name in measured_ms))
+    assert [each["tpot_ms"]["value"] for each in answers] == pytest.approx([11, 16], rel=0.05)
+    (scenario := tmp_path / "scenario.toml").write_text(
+        'frameworks = ["llama.cpp", "ollama"]\n[[hardware]]\nid = "rtx-4090"\n[[workloads]]\nname = "w"\n'
+        'model = "Qwen/Qwen3-8B"\nprecisions = ["q8_0"]\nconcurrency = 1\n'
+        "input_tokens = 512\noutput_tokens = 128\n"
+        "fixed_lengths = true\nslo = { ttft_ms = 1000, tpot_ms = 50 }\n"
+    )
+    options = json.loads(run("recommend", scenario, "--json").stdout)["workloads"][0]["options"]
+    assert {each["framework"]: each["tpot_ms"]["value"] for each in options} == pytest.approx(
+        measured_ms, rel=0.05
+    )

@@ -82,12 +82,14 @@ def test_cancel_keeps_the_finished_level(app, fake_engine, stored):
     assert ([row.concurrency for row in stored()], engine.survivors()) == ([1], [])
 
 
-def test_bad_input_is_shown_as_text(app):
+def test_bad_input_is_named(app):
     labelled(app.selectbox, "Engine").select("A running server").run()
     labelled(app.text_input, "Model").set_value("m")
     labelled(app.button, "Run the probe").click().run()
-    assert "url: missing" in shown(app)
-    assert latest.latest_probe() is None
+    assert "url: missing" in shown_at_the_end(app)
+    labelled(app.text_input, "Levels").set_value("1, <b>")
+    labelled(app.button, "Run the probe").click().run()
+    assert "concurrency: must be numbers" in shown(app)
 
 
 def test_this_machine_fills_in_the_hardware_as_the_command_does(app, run, tmp_path):

@@ -30,7 +30,7 @@ def _kept_path(machine: Machine) -> Path:
 def with_kept_bandwidth(machine: Machine) -> Machine:
     with suppress(OSError, ValueError):
         kept = Machine.model_validate_json(_kept_path(machine).read_bytes())
-        return machine.model_copy(update={"read_bandwidth_gb_s": kept.read_bandwidth_gb_s})
+        return machine.model_copy(update=kept.model_dump(include={"read_bandwidth_gb_s", "notes"}))
     return machine
 
 
