@@ -109,7 +109,6 @@ def test_a_path_stays_text_in_the_command_and_the_compose_file(deploy):
     launched = plan(deploy(local(AWKWARD_PATH)))
     assert after("serve", launched.command) == AWKWARD_PATH
     assert service(launched)["volumes"][0]["source"] == "/models/it's {mine}: $$HOME $${X:-y} $$$$ `id` #1"
-    assert not any("For Compose" in note for note in launched.notes)
 
 
 def test_a_snapshot_is_mounted_with_the_blobs_that_it_links_to(deploy):
@@ -181,3 +180,10 @@ def test_a_framework_with_an_official_container_on_record_has_sourced_images():
     containers = {each.id: each.launch.container for each in SERVERS if each.launch.container}
     assert containers.keys() == on_record
     assert {source for each in containers.values() for source in each.sources} <= sources().keys()
+
+
+def test_one_user_gets_one_slot(example):
+    options = [
+        each for each in example("office-desktop").workloads[0].options if each.framework == "llama.cpp"
+    ]
+    assert {after("--parallel", option.launch_command) for option in options} == {"1"}

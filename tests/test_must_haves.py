@@ -29,7 +29,8 @@ from advisor.services.architectures import frameworks_seen_running
         ("vllm", "h100-sxm", {"os": "linux", "lora": True, "tool_calling": True}, "met"),
         ("vllm", "h100-sxm", {"os": "windows"}, "ruled out"),
         ("sglang", "h100-sxm", {"os": "windows"}, "unverified"),  # it lists others, and refuses none
-        ("tensorrt-llm", "h100-sxm", {"os": "linux"}, "unverified"),
+        ("tensorrt-llm", "h100-sxm", {"os": "linux"}, "met"),  # by its official image
+        ("tensorrt-llm", "h100-sxm", {"os": "windows"}, "unverified"),
         ("llama.cpp", "rtx-4090", {"os": "windows"}, "met"),
         ("llama.cpp", "mi300x", {"os": "windows"}, "unverified"),
         ("llama.cpp", "apple-m4-max", {"os": "macos"}, "met"),
@@ -95,3 +96,15 @@ def test_every_active_framework_has_a_sourced_list_of_known_architectures():
         if not framework.inactive_status:
             listed = frameworks()[framework.architectures_of or framework.id].architectures
             assert listed.source in sources() and {"llama"} < listed.model_types <= FAMILIES.keys()
+
+
+def test_a_scenarios_must_haves_reject_and_mark_options(answer_to, run, edited):
+    changes = {"meta-llama/Llama-3.3-70B-Instruct": "google/gemma-2-9b"}
+    asked = "\n[must_have]\nopen_source = true\noffline = true\n"
+    result = answer_to("h100-chat", changes, asked).workloads[0]
+    [refused] = [entry for entry in result.rejected if entry.limit == "must_have"]
+    assert refused.framework == "nim" and refused.sources == (frameworks()["nim"].facts["licence"].source,)
+    marked = {option.framework: len(option.unverified) for option in result.options if option.unverified}
+    assert marked == {"triton": 1, "tensorrt-llm": 2}
+    printed = run("recommend", edited("h100-chat", changes, asked)).stdout
+    assert "unverified" in printed and "proprietary" in printed

@@ -9,6 +9,8 @@ from advisor.decision.porting import Stack, porting_weeks
 from advisor.decision.rubrics import assess
 from advisor.domain.base import InputError
 from advisor.domain.needs import MustHaves, TeamProfile
+from advisor.report.document import Table
+from advisor.report.rubrics import rubric_section
 
 
 def rubric(name, hardware="h100-sxm", devices=8, replica_devices=1, planned=(), **team):
@@ -112,3 +114,27 @@ def test_bad_needs_are_named():
     for size in (0, True, "3"):
         with pytest.raises(ValidationError):
             TeamProfile(size=size)
+
+
+def test_the_full_report_shows_every_frameworks_lines_with_their_sources(example):
+    options = example("h100-chat").workloads[0].options
+    blocks = rubric_section(list(enumerate(options, start=1)), everything=True).blocks
+    tables = [block for block in blocks if isinstance(block, Table)]
+    assert sum(table.header.count("Points") for table in tables) == len(options) > 3
+    for expected in options[0].rubric:
+        [(label, finding, points)] = [
+            row[:3] for row in tables[0].rows if row[0].startswith(f"{expected.label}\n")
+        ]
+        assert label.endswith(f"{expected.weight_share:.0%} [assumption]") and finding.startswith(
+            expected.finding
+        )
+        assert points.provenance == "assumption"
+        assert points.sources == ((expected.fact.source,) if expected.fact else ())
+
+
+def test_a_scenarios_plans_and_team_reach_its_options(answer_to):
+    changes = {"title = ": 'planned_hardware = ["mi300x"]\ntitle = '}
+    options = answer_to("h100-chat", changes, '\n[team]\nknows = ["tensorrt-llm"]\n').workloads[0].options
+    option = next(each for each in options if each.framework == "tensorrt-llm")
+    assert option.leaving_weeks.value == 8 and "MI300X" in option.leaving_weeks.formula
+    assert next(each.points for each in option.rubric if each.label == "Team experience") == 100

@@ -7,10 +7,11 @@ import pytest
 
 from advisor.catalog.hardware import find_device
 from advisor.catalog.models.lookup import find_model
-from advisor.decision.launch import launch_command
+from advisor.decision.launch import launch_plan
 from advisor.domain.figure import assumed
 from advisor.domain.hardware import CustomDevice
 from advisor.domain.model import Parameters
+from advisor.domain.needs import MustHaves
 from advisor.domain.units import GB, GIB, gb_text, gib_text
 from advisor.performance.estimate import memory_fault
 from advisor.performance.memory import (
@@ -140,7 +141,7 @@ def test_peak_flops_are_dense(deploy):
 
 def test_llama_cpp_is_given_context_for_every_slot(deploy):
     deployment = deploy("Qwen/Qwen3-8B", "rtx-4090", "llama.cpp", "q4_k_m")
-    assert "--ctx-size 24000 --parallel 4" in launch_command(deployment, 6000, 4)
+    assert "--ctx-size 24000 --parallel 4" in launch_plan(deployment, 6000, 4, None, MustHaves()).command
 
 
 def test_sequences_that_fit(deploy):

@@ -1,12 +1,11 @@
 """The command and the Compose file that start one replica as it was sized."""
 
 import math
-import re
 from collections.abc import Iterator
 
 from advisor.decision.compose import LOOPBACK, containerised
 from advisor.decision.invocation import Values, filled, invocation, literal, shell_command, variable
-from advisor.domain.figure_text import counted, listed
+from advisor.domain.figure_text import counted
 from advisor.domain.framework import Launch
 from advisor.domain.launch import LaunchPlan
 from advisor.domain.needs import MustHaves
@@ -125,13 +124,11 @@ def launch_plan(
     else:
         command = boxed.docker_command() if boxed else None
     compose_file = boxed.compose_file() if boxed and values["if_one_server"] is not None else None
-    notes += [*filled(launch.notes, values), *_notes(deployment, launch, must_have, compose_file)]
+    notes += [*filled(launch.notes, values), *_notes(deployment, launch, must_have)]
     return LaunchPlan(command=command, preparation=to_prepare, compose_file=compose_file, notes=tuple(notes))
 
 
-def _notes(
-    deployment: Deployment, launch: Launch, must_have: MustHaves, compose_file: str | None
-) -> Iterator[str]:
+def _notes(deployment: Deployment, launch: Launch, must_have: MustHaves) -> Iterator[str]:
     device = deployment.device
     if device.platform.kind == "cpu" and deployment.devices < device.devices_per_server:
         yield "It is sized for one socket: on a server with more, pin it to one, with numactl or a cpuset."
@@ -143,10 +140,4 @@ def _notes(
         yield "Copy the weights and the engine to the server first."
     if must_have.os == "windows":
         yield "The command is written for a POSIX shell; set its variables as your shell does."
-    if names := list(dict.fromkeys(re.findall(r"(?<!\$)\$\{(\w+):\?", compose_file or ""))):
-        yield f"For Compose, set {listed(names)} as the file describes."
     yield f"The flags are those of {deployment.framework.name} {launch.version}."
-
-
-def launch_command(deployment: Deployment, context_tokens: int, max_sequences: int) -> str | None:
-    return launch_plan(deployment, context_tokens, max_sequences, None, MustHaves()).command

@@ -33,7 +33,9 @@ def _os_check(framework: Framework, device: Device, os: OperatingSystem) -> Chec
         )
     if (os == "windows" and hardware_class in LINUX_CLASSES) or (os == "macos" and hardware_class == "cpu"):
         return Check(None, f"{name} is a must-have, and nothing shows that this hardware runs under it.")
-    is_listed = name in (framework.fact("os") or "")
+    # The official images are all Linux ones.
+    has_image = os == "linux" and framework.fact("official_container") not in (None, *REFUSALS)
+    is_listed = has_image or name in (framework.fact("os") or "")
     return Check(is_listed or None, f"{name} is a must-have, and nothing shows that it runs there.", "os")
 
 

@@ -2,41 +2,27 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import Protocol
 
 from advisor.decision.rubrics import UNSOURCED_POINTS
-from advisor.domain.figure import Figure, assumed
+from advisor.domain.figure import assumed
 from advisor.domain.figure_text import PROVENANCE_LABELS, listed
+from advisor.domain.recommendation import CRITERION_LABELS, Option
 from advisor.domain.rubric import RubricLine
 from advisor.report.document import Block, Cell, Section, Table, Text
 
 COLUMNS = 3
-SCORE_LABELS = {"lock_in": "Lock-in", "ops_cost": "Operations"}
 NOTE = (
     "More points are better. Facts without a tag are from their makers' and sellers' documents "
     "[vendor claim]. One that is not sourced is not taken as a no: it widens the score's range."
 )
 
 
-class Assessed(Protocol):
-    @property
-    def framework_name(self) -> str: ...
-    @property
-    def hardware_name(self) -> str: ...
-    @property
-    def rubric(self) -> tuple[RubricLine, ...]: ...
-    @property
-    def score_figures(self) -> dict[str, Figure]: ...
-    @property
-    def leaving_weeks(self) -> Figure: ...
-
-
-def rubric_section(shown: Sequence[tuple[int, Assessed]], everything: bool = False) -> Section:
+def rubric_section(shown: Sequence[tuple[int, Option]], everything: bool = False) -> Section:
     """The best option of each framework; without `everything`, of the leading frameworks only."""
     best = {option.framework_name: (place, option) for place, option in reversed(shown)}
     columns = sorted(best.values(), key=lambda placed: placed[0])[: None if everything else COLUMNS]
     # Desktops and servers are scored on different lines, so they share no table.
-    by_lines: dict[tuple[str, ...], list[tuple[int, Assessed]]] = {}
+    by_lines: dict[tuple[str, ...], list[tuple[int, Option]]] = {}
     for place, option in columns:
         by_lines.setdefault(tuple(line.label for line in option.rubric), []).append((place, option))
     blocks: list[Block] = [
@@ -52,15 +38,16 @@ def rubric_section(shown: Sequence[tuple[int, Assessed]], everything: bool = Fal
     return Section("Lock-in and operations", [*blocks, Text(NOTE, "note"), Text(leaving, "note")])
 
 
-def _table(columns: list[tuple[int, Assessed]]) -> Table:
+def _table(columns: list[tuple[int, Option]]) -> Table:
     options = [option for _, option in columns]
     rows: list[list[Cell]] = []
-    for criterion, name in SCORE_LABELS.items():
+    for criterion in ("lock_in", "ops_cost"):
         for lines in zip(*(option.rubric for option in options), strict=True):
             if lines[0].criterion == criterion:
                 label = f"{lines[0].label}\n{lines[0].weight_share:.0%} [assumption]"
                 rows.append(_row(label, map(_cells, lines)))
-        rows.append(_row(f"{name} score", (("", option.score_figures[criterion]) for option in options)))
+        scores = (("", option.score_figures[criterion]) for option in options)
+        rows.append(_row(f"{CRITERION_LABELS[criterion]} score", scores))
     rows.append(_row("Work to leave it", ((option.leaving_weeks, "") for option in options)))
     header = ["Line and weight"]
     for place, option in columns:
