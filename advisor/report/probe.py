@@ -42,7 +42,7 @@ def probe_sections(result: ProbeResult) -> list[Section]:
         Section("Thread sweep", _thread_blocks(result)),
         Section(
             "Measured",
-            [*_setup_blocks(levels), *_measured_blocks(levels), *_remarks(levels)] if levels else [],
+            [*_setup_blocks(levels), *_remarks(levels), *_measured_blocks(levels)] if levels else [],
         ),
         Section("Measured against predicted", _predicted_blocks(levels)),
         Section(
@@ -215,7 +215,7 @@ def _headline(move: Move, levels: Sequence[ProbedLevel]) -> str:
         for each in move.first
     )
     if before != after:
-        return f"the answer changed from {before} to {after}."
+        return f"the answer changed. Before: {before}. Now: {after}."
     if not any(move.probed):
         return "nothing moved, since the scenario does not weigh this engine on this hardware."
     if move.probed[0] != move.probed[1]:

@@ -54,9 +54,9 @@ def test_a_probe_takes_the_scenarios_lengths_and_shows_how_the_answer_moved(app,
     page = shown_at_the_end(app)
     (row,) = stored()
     assert (row.input_tokens, row.output_tokens, row.devices, row.provenance) == (1024, 20, 4, "local_probe")
-    assert [each.value for each in app.subheader][-2:] == [
-        "Measured against predicted",
+    assert [each.value for each in app.subheader][:2] == [
         "How the recommendation moved",
+        "Measured against predicted",
     ]
     assert ("Predicted beforehand" in page, "First, after" in page, "Requests within the SLO" in page) == (
         True,

@@ -232,7 +232,7 @@ def test_a_client_that_sends_late_is_the_bottleneck():
     ("used", "cores", "on_cpu", "is_busy"),
     [
         ({"other_cores": 0.1}, 2, True, False),
-        ({"other_cores": 1.0}, 2, True, True),
+        ({"other_cores": 0.25}, 2, True, True),
         ({"other_cores": 4.0}, 16, True, True),
         ({"other_cores": 4.0}, 16, False, False),
         ({"gpu_utilisation_before": 0.6}, 16, False, True),

@@ -1,6 +1,7 @@
 """This machine, and a live measurement of an engine on it."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import streamlit as st
 
@@ -21,6 +22,14 @@ from advisor.ui.probe_form import probe_form
 
 REFRESH_S = 2  # drawing takes CPU time from the engine
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+@contextmanager
+def _errors_shown() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        show_error(error)
 
 
 def _machine() -> None:
@@ -48,7 +57,7 @@ def _start(request: ProbeRequest) -> None:
 
 
 def _show_results(result: ProbeResult) -> None:
-    for section in probe_sections(result):
+    for section in reversed(probe_sections(result)):  # the conclusion first
         st.subheader(section.title, anchor=False)
         show_section(section)
 
@@ -83,9 +92,9 @@ def _outcome(probe: Probe) -> None:
             _start(probe.request.with_download())
     elif result.error:
         show_error(InputError(result.error))
-    _show_results(result)
     for note in closing_notes(result):
         show_text(note, "note")
+    _show_results(result)
     if content := probe.results_file():
         st.download_button(
             "Download the results", content, "probe.json", "application/json", on_click="ignore"
@@ -119,12 +128,12 @@ def page() -> None:
     if probe and not probe.wait(0):
         _progress(probe)
         return
-    try:
-        _new_probe()
-        if probe:
+    if probe:
+        with _errors_shown():
             _outcome(probe)
-    except InputError as error:
-        show_error(error)
+        st.divider()
+    with _errors_shown():
+        _new_probe()
 
 
 if __name__ == "__main__":
