@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import socket
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import count
@@ -75,14 +75,20 @@ def free_port() -> int:
         return int(holder.getsockname()[1])
 
 
-def flags_text(arguments: Iterable[str], variables: Mapping[str, str], prefixes: tuple[str, ...]) -> str:
-    """The engine's variables and arguments, without secrets."""
-    assignments = [
+def inherited(prefixes: tuple[str, ...], replaced: Container[str]) -> list[str]:
+    """The user's variables that reach the engine, without secrets."""
+    return [
         f"{name}={value}"
-        for name, value in sorted({**os.environ, **variables}.items())
-        if name.startswith((*prefixes, "OMP_")) and not SECRET_NAME.search(name) and "@" not in value
+        for name, value in sorted(os.environ.items())
+        if name.startswith(prefixes)
+        and name not in replaced
+        and not (SECRET_NAME.search(name) or "@" in value)
     ]
-    return without_folders([*assignments, *arguments])
+
+
+def flags_text(arguments: Iterable[str], variables: Mapping[str, str], prefixes: tuple[str, ...]) -> str:
+    own = [f"{name}={value}" for name, value in variables.items() if name.startswith(prefixes)]
+    return without_folders([*own, *inherited((*prefixes, "OMP_"), variables), *arguments])
 
 
 def without_folders(words: Iterable[str]) -> str:

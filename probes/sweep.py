@@ -10,7 +10,7 @@ from probes import checks
 from probes.bench import Bench, Server
 from probes.engines import Engine
 from probes.load.driver import offer
-from probes.load.metrics import Metrics, Reply, summarise
+from probes.load.metrics import Reply, summarise
 from probes.machine import Machine
 from probes.spec import Load
 from probes.state import Level, ThreadTrial
@@ -38,7 +38,7 @@ class Sweep:
         self._bench, self._engine, self._spec, self._state = bench, engine, bench.spec, bench.state
         self._watch = Watch(bench.machine, starts_engine=engine.program_name is not None)
         self._left_s = self._spec.max_seconds
-        self._deadline_s = 0.0
+        self._deadline_s, self._cut_off = 0.0, 0
         self._idle_other_cores: float | None = None
         self._repeats: list[list[Reply]] = []  # of the level that is running
 
@@ -55,8 +55,8 @@ class Sweep:
                 self._bench.announce("Warming up")
                 await self._warm_up(server, self._spec.input_tokens)
                 for load in loads:
-                    if self._left_s > 0:
-                        self._state.levels.append(await self._level(server, load))
+                    if self._left_s > 0 and (level := await self._level(server, load)):
+                        self._state.levels.append(level)
                         self._repeats = []
                         self.show_progress()
         if skipped := self._spec.loads[len(self._state.levels) :]:
@@ -77,7 +77,7 @@ class Sweep:
     def _on_the_clock(self, server: Server) -> Iterator[None]:
         self._deadline_s = perf_counter() + self._left_s
         yield
-        self._left_s = self._deadline_s - perf_counter()
+        self._left_s = 0 if self._cut_off else self._deadline_s - perf_counter()
         if server.program:
             server.program.require_running()
 
@@ -87,10 +87,14 @@ class Sweep:
         async def send(due_s: float) -> None:
             timeout_s = min(self._spec.request_seconds, self._deadline_s - perf_counter())
             prompt = self._bench.prompts.make(lengths[0])
-            replies.append(await server.client.send(prompt, lengths[1], timeout_s, due_s))
+            reply = await server.client.send(prompt, lengths[1], timeout_s, due_s)
+            if reply.has_timed_out and timeout_s < self._spec.request_seconds:
+                self._cut_off += 1  # by the probe's own limit, which is no failure of the server's
+            else:
+                replies.append(reply)
 
         await offer(load, send, min(last_start_s, self._deadline_s))
-        if server.program and replies[-1].error:
+        if server.program and replies and replies[-1].error:
             await server.program.notice_a_crash()
         return replies
 
@@ -103,12 +107,14 @@ class Sweep:
             # Only half the length, since the tokenizer may count more tokens than the context has.
             for tokens in (min(SHORT_PROMPT_TOKENS, input_tokens), input_tokens // 2):
                 await self._offer(server, Load(1, None, 1, 1), (tokens, WARM_UP_TOKENS), replies, 0)
+        if self._cut_off:
+            return
         short, long = replies
         if server.program and short.error and long.error:
             raise server.program.failure(f"answered no request ({long.error})")
         if short.input_tokens and long.input_tokens:
             self._bench.prompts.learn(
-                (short.prompt_words, short.input_tokens), (long.prompt_words, long.input_tokens)
+                (short.prompt_pieces, short.input_tokens), (long.prompt_pieces, long.input_tokens)
             )
 
     async def _best_threads(self) -> int | None:
@@ -128,8 +134,8 @@ class Sweep:
                     return None
                 await self._warm_up(server, lengths[0])
                 with self._on_the_clock(server):
-                    found = summarise([await self._offer(server, TRIAL_LOAD, lengths, [], self._deadline_s)])
-            if found.ttft and found.tpot:
+                    replies = await self._offer(server, TRIAL_LOAD, lengths, [], self._deadline_s)
+            if replies and (found := summarise([replies])).ttft and found.tpot:
                 trials.append(
                     ThreadTrial(threads=threads, ttft_ms=found.ttft.p50_ms, tpot_ms=found.tpot.p50_ms)
                 )
@@ -139,11 +145,11 @@ class Sweep:
         }
         return min(reply_ms, key=reply_ms.__getitem__, default=counts[0])
 
-    async def _level(self, server: Server, load: Load) -> Level:
+    async def _level(self, server: Server, load: Load) -> Level | None:
+        """None if the time ran out before any request ended."""
         spec = self._spec
         self._bench.announce(f"Measuring {load.label}")
-        # A stated number of requests may take all the time that is left.
-        share_s = self._left_s / (1 if spec.requests else len(spec.loads) - len(self._state.levels))
+        share_s = self._left_s / (len(spec.loads) - len(self._state.levels))
         with self._on_the_clock(server):
             last_start_s = perf_counter() + SENDING_SHARE * share_s
             clients = min(load.concurrency or 1, load.requests, MOST_WARM_UP_CLIENTS)
@@ -159,9 +165,11 @@ class Sweep:
                     self._repeats.append([])
                     await self._offer(server, load, lengths, self._repeats[-1], last_start_s)
                     repeat_s = perf_counter() - start_s
-        return self._judged(server, load, summarise(self._repeats, spec.slo_ttft_ms, spec.slo_tpot_ms))
+        self._repeats = [replies for replies in self._repeats if replies]
+        return self._judged(server, load) if self._repeats else None
 
-    def _judged(self, server: Server, load: Load, metrics: Metrics) -> Level:
+    def _judged(self, server: Server, load: Load) -> Level:
+        metrics = summarise(self._repeats, self._spec.slo_ttft_ms, self._spec.slo_tpot_ms)
         setup, replies = server.setup, [reply for replies in self._repeats for reply in replies]
         usage = self._watch.usage(is_on_cpu=setup.device_kind == "cpu")
         if not server.program:
@@ -170,7 +178,8 @@ class Sweep:
             setup = setup.model_copy(update={"settings": "; ".join(filter(None, (setup.settings, queued)))})
         faults = (
             *setup.faults,
-            *checks.reply_faults(load, metrics, replies),
+            *checks.reply_faults(metrics, replies),
+            *checks.load_faults(load, metrics, self._repeats, self._cut_off),
             *checks.client_faults(metrics, usage, replies),
             *checks.machine_faults(
                 usage, self._bench.machine.cpu.logical_cores or 1, setup.device_kind in ("cpu", None)

@@ -120,8 +120,9 @@ def _layouts(question: Question, framework: Framework, site: Site, precision: st
     sizes = [size for size in TENSOR_SIZES if size <= per_server]
 
     def deploy(tp: int = 1, pp: int = 1) -> Deployment:
-        return Deployment(
-            question.model, device, framework, precision, question.workload.kv_precision, tp, pp
+        kv_precision = question.workload.kv_precision
+        return question.calibration.as_probed(
+            Deployment(question.model, device, framework, precision, kv_precision, tp, pp)
         )
 
     if framework.splits_layers and device.platform.kind == "gpu":

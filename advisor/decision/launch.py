@@ -58,6 +58,7 @@ def _sizing_values(
     return {
         "tp": deployment.tp,
         "pp": deployment.pp if deployment.pp > 1 else None,
+        "threads": deployment.threads,
         "even_split": ",".join("1" * deployment.pp) if deployment.pp > 1 else None,
         "context_tokens": context_tokens,
         # llama.cpp divides its context among the slots.

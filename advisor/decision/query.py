@@ -38,7 +38,7 @@ def estimate_query(
     load = Load(
         query.concurrency, query.input_tokens, query.output_tokens, in_step=query.mode == "fixed_batch"
     )
-    deployment = deployment_of(query, model, device, framework, support, is_dated)
+    deployment = calibration.as_probed(deployment_of(query, model, device, framework, support, is_dated))
     answer = estimate(deployment, load, calibration)
     if runs_on is None:
         return answer

@@ -21,6 +21,7 @@ MODE_LABELS: dict[Mode, str] = {
 # Engines sped up so much after 2024 that older runs count for less, in the fit and as nearest evidence.
 CURRENT_SINCE = "2025"
 UNNAMED = "not stated"  # a framework or version that the source does not name
+PROBE_HARNESS = "advisor probe"
 INDEPENDENT = (Provenance.THIRD_PARTY, Provenance.LOCAL_PROBE)
 METRIC_LABELS = {
     "ttft_ms": "TTFT",

@@ -31,6 +31,17 @@ def store_path() -> Path:
     return Path(home).expanduser() / "evidence.duckdb"
 
 
+def home_folder(name: str) -> Path:
+    folder = store_path().parent / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"cannot use {folder}: {error.strerror}. Set ADVISOR_HOME to use another folder."
+        ) from error
+    return folder
+
+
 def _shipped_files() -> list[Path]:
     return sorted((DATA_DIR / "evidence").glob("*.csv"))
 

@@ -2,8 +2,11 @@
 
 import math
 import re
+from dataclasses import replace
 from functools import cache
 from typing import Literal, NamedTuple, get_args
+
+from pydantic import Field
 
 from advisor.catalog.files import DATA_DIR
 from advisor.domain.base import Record
@@ -84,6 +87,12 @@ class Calibration(Record):
     factors: dict[str, float]
     inputs: dict[str, float]  # sums over what was fitted, which show when the fit is stale
     dated_versions: dict[str, tuple[str, ...]]  # by framework: those seen only in runs before CURRENT_SINCE
+    probed_threads: dict[str, int] = Field(default_factory=dict, exclude=True)  # by the pool of own_device
+
+    def as_probed(self, deployment: Deployment) -> Deployment:
+        """A probe chose its thread count as the best, so more threads must not be taken for more speed."""
+        threads = self.probed_threads and self.probed_threads.get(own_pools(deployment)["own_device"])
+        return replace(deployment, threads=threads) if threads and not deployment.threads else deployment
 
     def coefficients(self, deployment: Deployment) -> Coefficients:
         pools = (*pools_of(deployment).values(), *own_pools(deployment).values(), probe_key(deployment))

@@ -75,7 +75,7 @@ def estimate(
         *sources_of(device.bandwidth_gb_s, device.bf16_tflops),
         *deployment.model.sources,
     )
-    limits = _limits(deployment, load)
+    limits = limits_of(deployment, load)
 
     def figure(metric: str, value: float, factor: float) -> Figure:
         """Its better end stops at the ceiling."""
@@ -100,7 +100,7 @@ def estimate(
     )
 
 
-def _limits(deployment: Deployment, load: Load) -> dict[str, Limit]:
+def limits_of(deployment: Deployment, load: Load) -> dict[str, Limit]:
     formats = deployment.precision, deployment.kv_precision
     ceiling = Ceiling(
         deployment.model, deployment.device, *formats, deployment.devices, deployment.expert_shards

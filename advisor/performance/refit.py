@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from advisor.domain.figure import Provenance
-from advisor.domain.measurement import Measurement
+from advisor.domain.measurement import PROBE_HARNESS, Measurement
 from advisor.performance.calibration import Calibration, Phase, probe_key
 from advisor.performance.fitting import Mask, Problem
 from advisor.performance.kernel_timings import kernel_observations
@@ -96,8 +96,21 @@ def tightened(calibration: Calibration, runs: Sequence[TrainingRun]) -> Calibrat
     offsets = problem.offsets_by_pool(problem.solve(np.ones(len(own), dtype=bool), is_robust=False))
     evidence = {key: (*calibration.evidence.get(key, ()), *ids) for key, ids in _evidence(keyed).items()}
     changes = {"offsets": calibration.offsets | offsets, "evidence": calibration.evidence | evidence}
-    moved = calibration.model_copy(update=changes)
+    moved = calibration.model_copy(update=changes | {"probed_threads": _probed_threads(runs)})
     return moved.model_copy(update={"factors": calibration.factors | _misses(moved, own)})
+
+
+def _probed_threads(runs: Sequence[TrainingRun]) -> dict[str, int]:
+    """Those of the quickest probe, for each engine and CPU."""
+    probed = [
+        run
+        for run in runs
+        if run.measurement.harness == PROBE_HARNESS and run.deployment.device.platform.kind == "cpu"
+    ]
+    return {
+        own_pools(run.deployment)["own_device"]: run.deployment.threads or 0
+        for run in sorted(probed, key=lambda run: run.tpot_s or math.inf, reverse=True)
+    }
 
 
 def _misses(calibration: Calibration, observations: list[Observation]) -> dict[str, float]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from advisor.domain.figure import Figure, estimated
 from advisor.domain.figure_text import capitalised, counted
-from advisor.domain.measurement import METRIC_LABELS, UNNAMED
+from advisor.domain.measurement import METRIC_LABELS, UNNAMED, Measurement
 from advisor.domain.probe import COMPARED, EngineStatus, Move, ProbedLevel, ProbeResult, Standing
 from advisor.report.document import Block, Bullets, Cell, Section, Table, Text
 
@@ -108,13 +108,18 @@ def _shown(figure: Figure) -> Figure:
     return figure.model_copy(update={"value": float(f"{figure.known:.3g}")})
 
 
+def _lengths_text(run: Measurement) -> str:
+    cached = f" after {run.cached_tokens} cached" if run.cached_tokens else ""
+    return f"{run.input_tokens or 'unknown'} in{cached}, {run.output_tokens or 'unknown'} out"
+
+
 def _totals(levels: Sequence[ProbedLevel]) -> Table:
     runs = [level.run for level in levels]
     rows: list[list[Cell]] = [
         ["Requests", *(f"{run.requests or 0:,} completed, {run.failed_requests:,} failed" for run in runs)],
         [
             "Tokens",
-            *(f"{run.input_tokens or 'unknown'} in, {run.output_tokens or 'unknown'} out" for run in runs),
+            *(_lengths_text(run) for run in runs),
         ],
         ["Most in flight", *(f"{level.most_in_flight:,}" for level in levels)],
         ["Repeats", *(str(run.repeats) for run in runs)],

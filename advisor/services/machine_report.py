@@ -33,7 +33,8 @@ def describe(machine: Machine) -> MachineReport:
 
 def hardware_toml(report: MachineReport) -> str:
     """A table that lacks a fact is commented out, so that the rest can be pasted as it is."""
-    return "\n".join(map(_table, report.hardware))
+    notes = "".join(f"# {' '.join(note.split())}\n" for note in report.notes)
+    return notes + "\n".join(map(_table, report.hardware))
 
 
 def _table(detected: Detected) -> str:

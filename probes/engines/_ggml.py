@@ -14,5 +14,8 @@ def cpu_features(log: str) -> tuple[str, ...]:
 
 def build_faults(features: tuple[str, ...], machine: Machine) -> tuple[str, ...]:
     if features and "avx2" in (machine.cpu.isa or ()) and "AVX2" not in features:
-        return ("this build lacks AVX2, which the CPU has, so it measures the packaging and not the engine",)
+        return (
+            "this build lacks AVX2, which the CPU has, so it measures the packaging and not the "
+            "engine; use one of the project's releases, or build it on this machine",
+        )
     return ()

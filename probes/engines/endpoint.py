@@ -9,7 +9,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from probes.bench import Server
 from probes.engines._engine import Engine
-from probes.spec import Load, RefusedError, Spec
+from probes.spec import Load, ProbeError, RefusedError, Spec
 from probes.state import Setup
 
 if TYPE_CHECKING:
@@ -120,17 +120,7 @@ class Endpoint(Engine):
                 reply = await tried.send(
                     self.bench.prompts.make(1), 2, min(self.spec.request_seconds, self.spec.max_seconds)
                 )
-                if reply.status is None:
-                    raise RefusedError(f"url: no answer from {client.url}: {reply.error}")
-                if reply.status in NO_ACCESS:
-                    raise RefusedError(
-                        f"the server refused access ({reply.error}); put its key in "
-                        f"{self.spec.api_key_env or KEY_VARIABLE}"
-                    )
-                if 300 <= reply.status < 400:
-                    raise RefusedError(
-                        f"url: the server redirects (HTTP {reply.status}); give the final address"
-                    )
+                self._require_access(reply, client.url)
                 if reply.status not in (*NO_SUCH_API, *BAD_REQUEST):
                     return tried
                 refusals.append(reply)
@@ -139,6 +129,17 @@ class Endpoint(Engine):
         if all(reply.status in NO_SUCH_API for reply in refusals):
             raise RefusedError(f"{client.url} does not serve {client.model} ({refusals[0].error}){offer}")
         return replace(client, api=self.spec.api or "chat")  # the levels count and show its failures
+
+    def _require_access(self, reply: "Reply", url: str) -> None:
+        if reply.has_timed_out:
+            raise ProbeError(f"{url} does not reply: a request for two tokens was {reply.error}")
+        if reply.status is None:
+            raise RefusedError(f"url: no answer from {url}: {reply.error}")
+        if reply.status in NO_ACCESS:
+            variable = self.spec.api_key_env or KEY_VARIABLE
+            raise RefusedError(f"the server refused access ({reply.error}); put its key in {variable}")
+        if 300 <= reply.status < 400:
+            raise RefusedError(f"url: the server redirects (HTTP {reply.status}); give the final address")
 
     def slots(self, load: Load) -> int:
         return 0  # they are the server's own affair

@@ -1,11 +1,12 @@
 """llama.cpp's `llama-server`."""
 
+import os
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from probes.bench import LOOPBACK, Server, flags_text, free_port, without_folders
+from probes.bench import LOOPBACK, Server, flags_text, free_port, inherited, without_folders
 from probes.engines._engine import Engine
 from probes.engines._ggml import build_faults, cpu_features
 from probes.models import local_model
@@ -31,7 +32,7 @@ class LlamaCpp(Engine):
     model_help = "The path of a GGUF file, or one on Hugging Face as ORG/NAME/FILE.gguf."
     options = ("program", "engine_args", "device", "devices", "threads")
     program_name = "llama-server"
-    install_command = "conda install -c conda-forge llama.cpp"
+    install_command = f"{'winget' if os.name == 'nt' else 'brew'} install llama.cpp"
     sweeps_threads = True
 
     async def prepare(self) -> None:
@@ -65,7 +66,7 @@ class LlamaCpp(Engine):
                 framework=self.name,
                 version=properties.get("build_info"),
                 flags=flags_text(arguments, VARIABLES, ("LLAMA_ARG_", "GGML_")),
-                settings=without_folders(extra) or None,
+                settings=without_folders([*inherited(("LLAMA_ARG_",), VARIABLES), *extra]) or None,
                 model_path=str(self._model),
                 device_kind="gpu" if self._gpus else "cpu",
                 device_name=" and ".join(sorted(names)) or None,

@@ -56,7 +56,7 @@ class Ollama(Engine):
         with self.bench.start(self.title, [self._program, "serve"], variables | private) as program:
             version = await self.bench.answer_once_up(program, f"{client.url}/api/version")
             path = await self._model_file(client, private)
-            loading = await client.send("Once upon a time", 2, self.spec.start_seconds)
+            loading = await client.send(self.bench.prompts.make(1), 2, self.spec.start_seconds)
             running = (await client.lookup(f"{client.url}/api/ps") or {}).get("models")
             if not running:
                 raise program.failure(f"could not load the model ({loading.error})")

@@ -11,6 +11,7 @@ import aiohttp
 from pydantic_core import to_json
 
 from probes.load.metrics import Reply
+from probes.load.prompts import Prompt
 from probes.load.streams import SHOWN_BYTES, EventStream, OllamaStream, body_text
 
 Api = Literal["chat", "completions", "ollama"]
@@ -58,11 +59,11 @@ class Client:
     api_key: str = field(default="", repr=False)
     proxy: str | None = field(default=None, repr=False)
 
-    async def send(self, prompt: str, output_tokens: int, timeout_s: float, due_s: float = 0) -> Reply:
+    async def send(self, prompt: Prompt, output_tokens: int, timeout_s: float, due_s: float = 0) -> Reply:
         """A failure is recorded in the reply, never raised."""
-        body, words = to_json(self._body(prompt, output_tokens)), len(prompt.split())
+        body = to_json(self._body(prompt.text, output_tokens))
         sent_s = perf_counter()
-        reply = Reply(due_s or sent_s, sent_s, words)
+        reply = Reply(due_s or sent_s, sent_s, prompt.pieces)
         try:
             async with (
                 asyncio.timeout(timeout_s),
@@ -70,7 +71,8 @@ class Client:
             ):
                 await self._read(got, reply)
         except TimeoutError:
-            reply.error = reply.error or "not finished within the time limit"
+            reply.has_timed_out = not reply.error
+            reply.error = reply.error or f"not finished within {timeout_s:.3g} s"
         except (aiohttp.ClientError, OSError) as error:
             reply.error = reply.error or _connection_fault(error, has_begun=reply.status is not None)
         reply.ended_s = perf_counter()

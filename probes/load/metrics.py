@@ -17,17 +17,19 @@ class Reply:
 
     due_s: float
     sent_s: float
-    prompt_words: int = 0
+    prompt_pieces: int = 0  # each takes a token or more
     first_token_s: float = 0
     last_token_s: float = 0
     ended_s: float = 0
     text_chunks: int = 0
+    first_read_chunks: int = 0  # those that arrived together with the first
     input_tokens: int | None = None
     output_tokens: int | None = None
     cached_tokens: int | None = None
     hides_reasoning: bool = False
     status: int | None = None  # of HTTP; None if no answer began
     error: str | None = None
+    has_timed_out: bool = False
 
     @property
     def tokens(self) -> int:

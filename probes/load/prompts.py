@@ -1,8 +1,10 @@
 """Prompts that no cache has seen, of a length that needs no tokenizer."""
 
 import random
+import re
 from collections.abc import Sequence
 from itertools import cycle
+from typing import NamedTuple
 
 # Each is one token, after a space, in the common tokenizers.
 _TEXT = """
@@ -19,24 +21,31 @@ WORDS = _TEXT.split()
 REQUEST = "Write a very long story with all these words. Once upon a time"
 _REQUEST_WORDS = len(REQUEST.split())
 USUAL_EXTRA_TOKENS = 12  # of the number and the punctuation
+PIECE = re.compile(r"[^\W\d_]{1,16}|\d{1,3}")  # tokenizers cut between these
+
+
+class Prompt(NamedTuple):
+    text: str
+    pieces: int  # each takes a token or more
 
 
 class Prompts:
     """Each starts with a random number, so that it shares no prefix with one of this run or any other."""
 
     def __init__(self, own: Sequence[str] = ()) -> None:
-        self._own = cycle(own) if own else None
+        self._own = cycle([Prompt(text, len(PIECE.findall(text))) for text in own]) if own else None
         self._tokens_per_word, self._extra_tokens = 1.0, float(USUAL_EXTRA_TOKENS)
 
-    def make(self, tokens: int) -> str:
+    def make(self, tokens: int) -> Prompt:
         """The user's next prompt if there are any, whatever its length."""
         number = random.randrange(10**8, 10**9)
         if self._own:
-            return f"{number} {next(self._own)}"
+            text, pieces = next(self._own)
+            return Prompt(f"{number} {text}", pieces + 1)
         words = round((tokens - self._extra_tokens) / self._tokens_per_word) - 1
         ending = [REQUEST] if words > 2 * _REQUEST_WORDS else []
         drawn = random.choices(WORDS, k=max(words - _REQUEST_WORDS * len(ending), 1))
-        return " ".join([str(number), *drawn, *ending])
+        return Prompt(" ".join([str(number), *drawn, *ending]), 1 + len(drawn) + _REQUEST_WORDS * len(ending))
 
     def learn(self, short: tuple[int, int], long: tuple[int, int]) -> None:
         """From the words of two prompts, and the tokens that the server counted in each."""

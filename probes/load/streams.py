@@ -103,6 +103,7 @@ class EventStream:
             reply.first_token_s = now_s
         reply.last_token_s = now_s
         reply.text_chunks += 1
+        reply.first_read_chunks += now_s == reply.first_token_s
 
     def _counts(self, output_tokens: Any, input_tokens: Any) -> None:
         counts = int(output_tokens or 0), int(input_tokens or 0)

@@ -74,7 +74,7 @@ def test_no_two_prompts_start_alike_across_warm_up_levels_and_runs(serve, probe_
 
 def test_cache_hits_are_recorded_and_flagged(serve, probe_endpoint):
     (level,) = probe_endpoint(serve(lambda body: events(body, prompt_tokens_details={"cached_tokens": 96})))
-    assert level["cache_hit_tokens"]["value"] == 96
+    assert (level["cache_hit_tokens"]["value"], level["cached_tokens"], level["input_tokens"]) == (96, 96, 4)
     assert "96 tokens of each prompt came from the server's cache" in level["flag"]
 
 
@@ -180,17 +180,33 @@ def test_a_server_that_refuses_chat_or_ignore_eos_is_still_measured(serve, probe
     assert (level["completed"], level["engine_flags"]) == (4, flags)
 
 
-def test_a_server_that_never_answers_is_left_at_the_time_limit(serve, run):
-    def answer(body):
-        time.sleep(20 * (body["max_tokens"] == 10))
-        return events(body)
+def stalling(body):
+    time.sleep(20 * (body["max_tokens"] == 10))
+    return events(body)
 
+
+def test_the_probes_own_time_limit_is_no_failure_of_the_servers(serve, run):
     options = ["--concurrency", "1,2", "--output-tokens", 10, "--max-seconds", 3, "--json"]
-    printed = json.loads(run("probe", "endpoint", "m", "--url", serve(answer).url, *options).stdout)
-    assert [each["notes"][-1] for each in printed["measurements"]] == [
-        "1 failed: not finished within the time limit"
-    ]
-    assert printed["notes"] == ["The time ran out before concurrency 2; raise --max-seconds."]
+    printed = json.loads(run("probe", "endpoint", "m", "--url", serve(stalling).url, *options).stdout)
+    assert printed["measurements"] == []
+    assert printed["notes"] == ["The time ran out before concurrency 1, concurrency 2; raise --max-seconds."]
+
+
+def test_a_request_beyond_its_own_limit_fails(serve, probe_endpoint):
+    (level,) = probe_endpoint(serve(stalling), "--requests", 2, "--request-seconds", 3)
+    assert level["notes"] == ["2 failed: not finished within 3 s"]
+
+
+def test_a_server_that_never_replies_is_a_failure(serve, probe_endpoint):
+    server = serve(lambda body: stalling(body | {"max_tokens": 10}))
+    assert "does not reply" in probe_endpoint(server, "--request-seconds", 1, status=1)
+    assert len(server.requests) == 1
+
+
+def test_truncated_code_is_noticed_though_it_has_few_spaces(serve, probe_endpoint, tmp_path):
+    (path := tmp_path / "code.txt").write_text("result=frame.groupby(key).agg(total); " * 100)
+    (level,) = probe_endpoint(serve(lambda body: events(body, prompt_tokens=256)), "--prompts", path)
+    assert "reading 256 of at least 601 tokens" in level["flag"]
 
 
 def test_the_key_is_sent_but_never_printed_or_stored(serve, run, monkeypatch, stored):

@@ -53,6 +53,20 @@ def test_a_sound_run_sweeps_threads_and_leaves_nothing(fake_engine, run, stored,
     assert (engine.survivors(), list((tmp_path / "cache").rglob("probe-*"))) == ([], [])
 
 
+def test_tuning_through_the_environment_makes_a_trial(fake_engine, run, stored, monkeypatch):
+    monkeypatch.setenv("LLAMA_ARG_UBATCH", "1")
+    run(
+        *fake_engine("sound").arguments,
+        "--threads",
+        1,
+        "--concurrency",
+        1,
+        "--engine-arg=-b",
+        "--engine-arg=8",
+    )
+    assert [row.settings for row in stored()] == ["LLAMA_ARG_UBATCH=1 -b 8"]
+
+
 def test_a_failed_start_shows_the_log_and_a_cause_but_no_secret(fake_engine, run, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "hf_not_to_be_seen")
     engine = fake_engine("no memory")

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import tomli_w
 
 from advisor.catalog.models.lookup import find_model
 from advisor.domain.measurement import Measurement
@@ -235,3 +236,28 @@ def test_probes_of_two_packagings_of_one_engine_keep_them_apart(tmp_path, run, e
     assert {each["framework"]: each["tpot_ms"]["value"] for each in options} == pytest.approx(
         measured_ms, rel=0.05
     )
+
+
+def test_the_thread_count_that_a_probe_chose_is_the_one_recommended(tmp_path, run):
+    shared = {"model": "Qwen/Qwen3-1.7B", "concurrency": 1, "input_tokens": 256, "output_tokens": 64}
+    row = shared | {"hardware": "core-i5-12600k", "framework": "llama.cpp", "precision": "q8_0", "devices": 1}
+    row |= {"harness": "advisor probe", "mode": "closed_loop", "threads": 2, "ttft_ms": 5000, "tpot_ms": 90}
+    (path := tmp_path / "probe.json").write_text(
+        json.dumps({"format": "advisor-probe", "version": 1, "measurements": [row]})
+    )
+    assert run("import", path).exit_code == 0
+    workload = shared | {
+        "name": "w",
+        "precisions": ["q8_0"],
+        "fixed_lengths": True,
+        "slo": {"ttft_ms": 9000, "tpot_ms": 200},
+    }
+    fields = {
+        "frameworks": ["llama.cpp"],
+        "hardware": [{"id": "core-i5-12600k", "memory_gib": 32}],
+        "workloads": [workload],
+    }
+    (scenario := tmp_path / "scenario.toml").write_text(tomli_w.dumps(fields))
+    (option,) = json.loads(run("recommend", scenario, "--json").stdout)["workloads"][0]["options"]
+    assert (option["ttft_ms"]["value"], option["tpot_ms"]["value"]) == pytest.approx((5000, 90), rel=0.1)
+    assert "--threads 2 " in option["launch_command"]

@@ -242,11 +242,35 @@ def test_a_busy_machine_is_flagged(used, cores, on_cpu, is_busy):
     assert bool(list(checks.machine_faults(IDLE.model_copy(update=used), cores, on_cpu))) == is_busy
 
 
-def test_replies_in_one_piece_are_flagged_and_give_no_tpot():
-    replies = [reply(0, 1.1, 0)]
-    metrics = summarise([replies])
-    assert metrics.tpot is None
-    assert "buffering" in next(checks.reply_faults(Load(1, None, 1, 1), metrics, replies))
+@pytest.mark.parametrize(
+    ("times_ms", "is_buffered"),
+    [
+        ([1100] * 64, True),
+        ([740 + index // 16 for index in range(64)], True),
+        ([260 + 160 * (index // 16) for index in range(64)], True),
+        ([100 + 10 * index for index in range(64)], False),
+    ],
+)
+def test_tokens_that_were_held_back_are_flagged(times_ms, is_buffered):
+    replies = [read(*((at_ms, delta(content="a")) for at_ms in times_ms), (1200, FINISH), (1200, usage(64)))]
+    assert ["buffering" in fault for fault in checks.reply_faults(summarise([replies]), replies)] == [
+        True
+    ] * is_buffered
+
+
+@pytest.mark.parametrize(("service_s", "falls_behind"), [(1 / 7, True), (1 / 25, False)])
+def test_a_rate_beyond_the_server_is_flagged(service_s, falls_behind):
+    replies = [reply(index / 20, service_s + index * max(service_s - 1 / 20, 0), 0.01) for index in range(40)]
+    faults = checks.load_faults(Load(None, 20, 40, 1), summarise([replies]), [replies], cut_off=0)
+    assert ["fell behind 20 requests/s" in fault for fault in faults] == [True] * falls_behind
+
+
+def test_a_few_clients_beyond_the_slots_are_noticed():
+    replies = [reply(0, 0.1 + 2 * (index >= 10), 0.01, tokens=128) for index in range(16)]
+    assert (
+        checks.queueing(Load(16, None, 16, 1), summarise([replies]))
+        == "the server generated at most 10 at once"
+    )
 
 
 def test_a_server_that_takes_requests_in_turn_is_told_from_one_that_batches():

@@ -4,27 +4,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from advisor.catalog.files import write_whole
-from advisor.domain.base import InputError
 from advisor.domain.machine import MachineReport
 from advisor.domain.probe import EngineStatus
-from advisor.evidence.store import store_path
+from advisor.evidence.store import home_folder
 from advisor.services.machine_report import describe
 from probes.machine import Machine, detect
 
 
-def probes_dir() -> Path:
-    folder = store_path().parent / "probes"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"cannot use {folder}: {error.strerror}. Set ADVISOR_HOME to use another folder."
-        ) from error
-    return folder
-
-
 def _kept_path(machine: Machine) -> Path:
-    return probes_dir() / f"machine-{machine.fingerprint}.json"
+    return home_folder("probes") / f"machine-{machine.fingerprint}.json"
 
 
 def with_kept_bandwidth(machine: Machine) -> Machine:

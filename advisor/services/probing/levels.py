@@ -4,13 +4,13 @@ from datetime import date
 
 from advisor.domain.figure import Figure, Provenance, estimated
 from advisor.domain.imports import Fields
-from advisor.domain.measurement import METRIC_UNITS, UNNAMED, Measurement
+from advisor.domain.measurement import METRIC_UNITS, PROBE_HARNESS, UNNAMED, Measurement
 from advisor.domain.probe import ProbedLevel
 from advisor.domain.units import GIB
 from probes.load.metrics import Latency, Metrics
 from probes.state import Level
 
-SOURCE, HARNESS = "probe", "advisor probe"
+SOURCE = "probe"
 CHUNK_FORMULA = "the server gave no token counts, so each chunk is taken as one token"
 
 
@@ -72,6 +72,7 @@ def _load_fields(level: Level) -> Fields:
     is_one_wave = (
         load.concurrency and 1 < load.concurrency >= (metrics.completed + metrics.failed) / metrics.repeats
     )
+    cached_tokens = max(round(metrics.cached_tokens or 0), 0)
     return {
         "mode": "request_rate" if load.requests_per_s else "all_at_once" if is_one_wave else "closed_loop",
         "concurrency": load.concurrency,
@@ -79,7 +80,8 @@ def _load_fields(level: Level) -> Fields:
         "requests": metrics.completed or None,
         "failed_requests": metrics.failed,
         "repeats": metrics.repeats,
-        "input_tokens": metrics.input_tokens and round(metrics.input_tokens),
+        "cached_tokens": cached_tokens or None,
+        "input_tokens": metrics.input_tokens and max(round(metrics.input_tokens) - cached_tokens, 1),
         "output_tokens": metrics.output_tokens and round(metrics.output_tokens),
     }
 
@@ -92,7 +94,7 @@ def probed_level(level: Level, conditions: Fields, faults: list[str]) -> ProbedL
         id="",
         source=SOURCE,
         provenance=Provenance.LOCAL_PROBE,
-        harness=HARNESS,
+        harness=PROBE_HARNESS,
         date=date.today().isoformat(),
         framework_version=setup.version,
         engine_flags=setup.flags,

@@ -30,7 +30,7 @@ def predicted(run: Measurement, device: Device) -> dict[str, Figure]:
         deployment = replace(
             deployment, framework=deployment.framework.model_copy(update={"max_sequences": slots})
         )
-        load = Load(run.concurrency, run.input_tokens, run.output_tokens)
+        load = Load(run.concurrency, run.input_tokens, run.output_tokens, run.cached_tokens or 0)
         answer = estimate(
             deployment, load, calibration_for(Store(store_path()), (device,)), opening_share_of(run)
         )

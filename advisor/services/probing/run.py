@@ -16,11 +16,12 @@ from advisor.domain.measurement import UNNAMED
 from advisor.domain.probe import ProbedLevel, ProbeResult
 from advisor.domain.scenario import CatalogueHardware
 from advisor.evidence.importers.probe import FORMAT, VERSION
+from advisor.evidence.store import home_folder
 from advisor.performance.run_conditions import model_of
 from advisor.services.imports import preview_imports, store_imports
 from advisor.services.machine import baseline
 from advisor.services.probing.conditions import device_that_ran, hardware_fields, model_fields
-from advisor.services.probing.here import probes_dir, with_kept_bandwidth, with_new_bandwidth
+from advisor.services.probing.here import with_kept_bandwidth, with_new_bandwidth
 from advisor.services.probing.levels import measured, probed_level, speed_figures
 from advisor.services.probing.request import ProbeRequest
 from probes.child import Child
@@ -42,7 +43,7 @@ class Probe:
         model_id = request.labels.model_id
         with faults_in("model_id"):
             self._named_model = find_model(model_id) if model_id else None
-        self._path = probes_dir() / f"{datetime.now():%Y%m%d-%H%M%S-%f}-{request.spec.engine}.json"
+        self._path = home_folder("probes") / f"{datetime.now():%Y%m%d-%H%M%S-%f}-{request.spec.engine}.json"
         self._before = self._recommendation()  # which also checks the scenario
         self._child = Child(request.spec)
         self._ended = threading.Event()
