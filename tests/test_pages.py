@@ -111,3 +111,28 @@ def test_the_saved_scenario_holds_the_edits(app):
     labelled(app.number_input, "TPOT limit (ms)").set_value(88)
     labelled(app.button, "Save the scenario").click().run()
     assert parse_scenario(app.code[0].value.encode()).workloads[0].slo.tpot_ms == 88
+
+
+def test_the_cost_page_changes_a_price_and_a_line_for_every_page(app):
+    assert "Use the devices at hand" in visit(app, "cost")
+    labelled(app.number_input, "Datacentre space, per kW and month").set_value(0).run()
+    labelled(app.button, "Replace a cost line").click().run()
+    assert "usd: missing" in visit(app, "cost")
+    labelled(app.number_input, "Amount over the horizon (USD)").set_value(12345).run()
+    for page in ("cost", "recommendation"):
+        assert "staff $12,345 [assumption]" in (shown := visit(app, page)) and "space $" not in shown
+
+
+def test_the_form_sets_the_shape_the_baseline_and_the_must_haves(app):
+    labelled(app.selectbox, "Daily shape, with the load above as its peak").select("typed in").run()
+    shape = next(each for each in app.text_input if each.label.startswith("The load in equal parts"))
+    shape.set_value("1, 0.5 0,5").run()
+    assert "daily_shape[3]" in visit(app, "requirements")
+    next(each for each in app.text_input if each.key == shape.key).set_value("1, 0.5 0").run()
+    labelled(app.selectbox, "Your framework today").select("sglang").run()
+    labelled(app.checkbox, "Open-source licence").check().run()
+    labelled(app.button, "Save the scenario").click().run()
+    saved = parse_scenario(app.code[0].value.encode())
+    assert (saved.workloads[0].daily_shape, saved.current.framework) == ((1, 0.5, 0), "sglang")
+    shown = visit(app, "recommendation")
+    assert "runs today" in shown and "Open-source licence is a must-have" in shown

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from advisor.decision import proof, ranking, sourcing, sweep
+from advisor.decision import proof, ranking, sourcing, sweep, thresholds
 from advisor.decision.caveats import typed_hardware_caveats
 from advisor.decision.draws import Draws, draws_of
 from advisor.decision.levers import totals_of
@@ -82,9 +82,9 @@ class Decision:
         change: dict[str, Any] = {}
         best_priced = next((each for each in self.standings if each.bill.total_usd is not None), None)
         if best_priced and standing.bill.total_usd is None:
-            change["winning_price"] = sourcing.winning_price(standing, best_priced)
+            change["winning_price"] = thresholds.winning_price(standing, best_priced)
         if isinstance(self.baseline, Standing) and standing.pair != self.baseline.pair:
-            change["payback_months"] = sourcing.payback_months(standing, self.baseline)
+            change["payback_months"] = thresholds.payback_months(standing, self.baseline)
         return change
 
     def _is_comparable(self, place: int) -> bool:
@@ -140,7 +140,7 @@ class Decision:
         )
         return common | {
             "verdict": "tie" if any(each.ties_with_first for each in self.options) else "recommended",
-            "sourcing": sourcing.sourcing(first, service.response),
+            "sourcing": sourcing.sourcing(self.standings, [each.response for each in self.services]),
             "sureness": sureness,
             "proof_of_concept": tuple(proof.gates(first, option, service.hit_share)),
             "reopen_when": tuple(proof.reopen_when(first, option, sureness.flips)),

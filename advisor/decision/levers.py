@@ -62,6 +62,10 @@ def reweighted(standings: Sequence[Standing], weights: dict[str, float]) -> Tota
     return {each.name: weighted(each.points, shares) for each in standings}
 
 
+def weight_name(criterion: str) -> str:
+    return f"Weight of {CRITERION_WORDS[criterion]}"
+
+
 def weight_levers(standings: Sequence[Standing]) -> Iterator[Lever]:
     weights = dict(standings[0].terms.weights)
 
@@ -70,8 +74,12 @@ def weight_levers(standings: Sequence[Standing]) -> Iterator[Lever]:
 
     for criterion, weight in weights.items():
         if weight and weight < sum(weights.values()):
-            name = f"Weight of {CRITERION_WORDS[criterion]}"
-            yield Lever(name, "weight", assumed(weight, ""), cache(partial(totals, criterion, weight)))
+            yield Lever(
+                weight_name(criterion),
+                "weight",
+                assumed(weight, ""),
+                cache(partial(totals, criterion, weight)),
+            )
 
 
 def assumption_levers(rivals: Sequence[Standing]) -> Iterator[Lever]:

@@ -1,20 +1,20 @@
-"""Owning, renting and a hosted API side by side; paybacks; and the price at which an unpriced option wins."""
+"""Owning, renting and a hosted API side by side."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from advisor.catalog.hosted import PRICES_AS_OF, SOURCE, hosted_prices
-from advisor.decision.cost import PORTING, PURCHASE, RUNNING, STAFF
+from advisor.decision.cost import PORTING, PURCHASE, STAFF
 from advisor.decision.draws import draws_of
+from advisor.decision.levers import best_on_each_device
 from advisor.decision.options import million_output_tokens, per_million_tokens, tco_figure
 from advisor.decision.rent import providers_of
 from advisor.decision.response import STEP, Response
-from advisor.decision.scores import POINTS_PER_DOUBLING
-from advisor.decision.search import rounded
 from advisor.decision.sizing import MAX_REPLICAS
-from advisor.decision.standings import LIMITS, Standing, priced, standing_of
-from advisor.domain.figure import Figure, assumed, estimated, unknown
+from advisor.decision.standings import Standing, priced, standing_of
+from advisor.decision.thresholds import payback_months
+from advisor.domain.figure import Figure, estimated, unknown
 from advisor.domain.figure_text import counted
 from advisor.domain.outlook import Sourcing, Way
 from advisor.domain.terms import MustHave
@@ -24,41 +24,67 @@ MOST_VOLUME_SCALE = 1000
 ROUNDS = 200
 
 
-def sourcing(first: Standing, response: Response) -> Sourcing:
+def sourcing(standings: Sequence[Standing], responses: Sequence[Response]) -> Sourcing:
+    """For the first option; and for the best on other hardware, where that is the cheaper to rent."""
+    first = standings[0]
     terms, site = replace(first.terms, must_have=MustHave()), first.site
-    owned = priced(replace(terms, rents=False), site, first.sized)
-    wholly_rented = replace(site, stock=site.stock.emptied)
-    rented = [priced(replace(terms, rents=True), wholly_rented, first.sized)]
+    owned, rented = priced(replace(terms, rents=False), site, first.sized), _rented(first, terms.provider)
     ways = [(owned, _own_text(owned))]
-    if terms.rents and 0 < first.bill.holdings[-1].rented < first.placement.devices:
+    if 0 < first.bill.holdings[-1].rented < first.placement.devices:
         ways.append((priced(terms, site, first.sized), "Use the devices at hand, and rent the rest"))
-    ways.append(
-        (rented[0], "Rent all, at your price" if site.usd_per_hour else f"Rent all from {terms.provider}")
-    )
-    elsewhere = [
-        priced(
-            replace(terms, rents=True, provider=name), replace(wholly_rented, usd_per_hour=None), first.sized
-        )
-        for name in providers_of(site.device.id)
-    ]
-    elsewhere = sorted(
-        (e for e in elsewhere if e.bill.total_usd is not None), key=lambda e: e.bill.total_usd or 0
-    )
-    for each, word in zip(elsewhere[:1] + elsewhere[1:][-1:], ("cheapest", "dearest"), strict=False):
-        if site.usd_per_hour or each.terms.provider != terms.provider:
-            which = f"the {word} of {len(elsewhere)} on record" if elsewhere[1:] else "the only one on record"
-            ways.append((each, f"Rent all from {each.terms.provider}, {which}"))
+    ways += [(rented, f"Rent all {_rent_text(rented)}"), *_other_providers(first)]
+    if not terms.rents:
+        ways += _other_hardware(standings, rented)
+    by_sized = {each.sized: response for each, response in zip(standings, responses, strict=True)}
     api = _hosted(first)
     months, api_usd, usd = 12 * terms.demand.horizon_years, api.tco_usd.value, first.bill.total_usd
     work_usd = first.bill.sum_of((STAFF, PORTING)) or 0
     return Sourcing(
-        ways=(*(_way(each, text, response, api_usd) for each, text in ways), api),
+        ways=(*(_way(each, text, by_sized[each.sized], api_usd) for each, text in ways), api),
         output_tokens_per_month=estimated(
             million_output_tokens(first) / months, VOLUME_UNIT, "the mean of the horizon"
         ),
-        owning_pays_after_months=payback_months(owned, rented[0]) if owned.bill.sum_of(PURCHASE) else None,
+        owning_pays_after_months=payback_months(owned, rented) if owned.bill.sum_of(PURCHASE) else None,
         staff_decides=usd is not None and api_usd is not None and usd - work_usd < api_usd < usd,
     )
+
+
+def _rented(standing: Standing, provider: str, at_list_price: bool = False) -> Standing:
+    """With nothing at hand."""
+    site = replace(standing.site, stock=standing.site.stock.emptied)
+    terms = replace(standing.terms, rents=True, provider=provider, must_have=MustHave())
+    return priced(terms, replace(site, usd_per_hour=None) if at_list_price else site, standing.sized)
+
+
+def _rent_text(rented: Standing) -> str:
+    return "at your price" if rented.site.usd_per_hour else f"from {rented.terms.provider}"
+
+
+def _tco_or_inf(standing: Standing) -> float:
+    return math.inf if standing.bill.total_usd is None else standing.bill.total_usd
+
+
+def _other_providers(first: Standing) -> Iterator[tuple[Standing, str]]:
+    offers = (_rented(first, name, at_list_price=True) for name in providers_of(first.site.device.id))
+    known = sorted((each for each in offers if each.bill.total_usd is not None), key=_tco_or_inf)
+    for each, word in zip(known[:1] + known[1:][-1:], ("cheapest", "dearest"), strict=False):
+        if first.site.usd_per_hour or each.terms.provider != first.terms.provider:
+            which = f"the {word} of {len(known)} on record" if known[1:] else "the only one on record"
+            yield each, f"Rent all from {each.terms.provider}, {which}"
+
+
+def _other_hardware(standings: Sequence[Standing], rented: Standing) -> list[tuple[Standing, str]]:
+    """What is best to own may be a poor thing to rent."""
+    others = [_rented(each, each.terms.provider) for each in best_on_each_device(standings)[1:]]
+    best = min(others, key=_tco_or_inf, default=None)
+    if best is None or _tco_or_inf(best) >= _tco_or_inf(rented):
+        return []
+    return [
+        (
+            best,
+            f"Rent {_rent_text(best)} for {best.name} instead, {counted(best.placement.devices, 'device')}",
+        )
+    ]
 
 
 def _own_text(owned: Standing) -> str:
@@ -145,63 +171,3 @@ def _break_even(standing: Standing, api_usd: float) -> Figure:
             )
         scale = usd / api_usd
     return unknown(VOLUME_UNIT, "never: the API costs less at any volume")
-
-
-def payback_months(standing: Standing, baseline: Standing) -> Figure:
-    """What it costs more up front, over what it costs less a month. Value left in hardware is not counted."""
-    amounts = [
-        each.bill.sum_of(names) for names in ((*PURCHASE, PORTING), RUNNING) for each in (standing, baseline)
-    ]
-    known = [each for each in amounts if each is not None]
-    if len(known) < len(amounts):
-        return unknown("months", "a price is unknown")
-    up_front_usd, saving_usd = known[0] - known[1], known[3] - known[2]
-    if saving_usd < 0 or (saving_usd == 0 and up_front_usd > 0):
-        return unknown("months", "never: it costs no less to run")
-    months = 12 * standing.terms.demand.horizon_years * up_front_usd / saving_usd if up_front_usd > 0 else 0.0
-    return estimated(
-        float(f"{months:.2g}"), "months", "the further purchase and porting / the monthly saving"
-    )
-
-
-def winning_price(unpriced: Standing, best_priced: Standing) -> Figure | None:
-    """Of one device, or of an hour of one. None for one that cannot be bought."""
-    terms, site = unpriced.terms, unpriced.site
-    if site.device.sold_as == "cloud_only" and not terms.rents:
-        return None
-    unit, share = "USD/hour" if terms.rents else "USD", terms.shares["tco"]
-    if unpriced.total > best_priced.total:
-        return unknown(unit, "at any price")
-    # Scores are kept to a tenth of a point.
-    points = (best_priced.total - unpriced.total) / share + 0.1 if share else math.inf
-    most_usd = unpriced.yardstick_usd * 2 ** ((50 - points) / POINTS_PER_DOUBLING)
-    price = min(_prices_at_limits(unpriced, most_usd)) if points <= 100 else 0
-    if price <= 0:
-        return unknown(unit, "at no price")
-    return estimated(rounded(price, math.floor), unit, f"the most at which it outscores {best_priced.name}")
-
-
-def _prices_at_limits(unpriced: Standing, most_scored_usd: float) -> Iterator[float]:
-    """Every cost is linear in the price, so two prices give it."""
-    terms, site = unpriced.terms, unpriced.site
-    one, two = (
-        priced(
-            terms,
-            replace(
-                site,
-                usd_per_hour=usd,
-                device=site.device.model_copy(update={"price_usd": assumed(usd, "USD")}),
-            ),
-            unpriced.sized,
-        )
-        for usd in (1, 2)
-    )
-    limits = [(one.bill.scored_usd or 0, two.bill.scored_usd or 0, most_scored_usd)]
-    for field, (key, *_) in LIMITS.items():
-        if (most := getattr(terms.must_have, key)) is not None:
-            limits.append(
-                (getattr(one.spent, field), getattr(two.spent, field), most - getattr(terms.spent, field))
-            )
-    for at_one, at_two, most in limits:
-        if at_two > at_one:
-            yield 1 + (most - at_one) / (at_two - at_one)

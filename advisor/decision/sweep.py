@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from advisor.catalog.assumptions import default_assumptions
 from advisor.decision import levers
 from advisor.decision.cost import PORTING, STAFF
 from advisor.decision.levers import Lever, Totals
 from advisor.decision.response import Response
-from advisor.decision.search import rounded
+from advisor.decision.search import rounded, smallest
 from advisor.decision.standings import Case, Standing
-from advisor.domain.figure import Figure, estimated, unknown
+from advisor.domain.figure import Figure, assumed, estimated, unknown
 from advisor.domain.figure_text import tagged_text, value_text
 from advisor.domain.outlook import Flip, Swing
 
 HALVINGS = 5
 LOAD_HALVINGS = 2
+NEXT_TO_NOTHING = 0.001
 LEAST_SWING_POINTS = 0.05
 # What is left out to see whether it alone decides.
 OUR_COSTS = {
@@ -66,7 +68,24 @@ def _flip(first: str, lever: Lever) -> Flip | None:
         ]
         if found:
             return _flip_at(lever, min(found, key=lambda factor: abs(math.log(factor))))
-    return _flip_at(lever, 0) if lever.kind == "weight" and _overtaken(first, lever.totals(0)) else None
+    if lever.kind == "weight" and _overtaken(first, lever.totals(NEXT_TO_NOTHING)):
+        return _flip_at(lever, _narrowed(first, lever, 1 / lever.steps[-1], NEXT_TO_NOTHING))
+    return None
+
+
+def _flips_from_zero(standings: Sequence[Standing]) -> Iterator[Flip]:
+    """No factor moves a weight of 0, so it is raised by whole steps, up to the sum of the others."""
+    first, weights = standings[0].name, dict(standings[0].terms.weights)
+    unit = sum(weights.values()) / 100
+
+    def flips(criterion: str, steps: int) -> bool:
+        return _overtaken(first, levers.reweighted(standings, weights | {criterion: steps * unit}))
+
+    for criterion in (name for name, weight in weights.items() if not weight):
+        if (steps := smallest(partial(flips, criterion), 1, 100, 100)) <= 100:
+            winner = _best(levers.reweighted(standings, weights | {criterion: steps * unit}))
+            now, at = assumed(0, ""), assumed(round(steps * unit, 6), "")
+            yield Flip(input=levers.weight_name(criterion), kind="weight", now=now, at=at, winner=winner)
 
 
 def _narrowed(first: str, lever: Lever, holding: float, flipping: float) -> float:
@@ -88,7 +107,7 @@ def _flip_at(lever: Lever, factor: float) -> Flip:
 
 
 def _distance(flip: Flip) -> float:
-    return abs(math.log(flip.at.known / flip.now.known)) if flip.at.known else math.inf
+    return abs(math.log(flip.at.known / flip.now.known)) if flip.now.known else math.inf
 
 
 def _width(swing: Swing, lead: Figure) -> float:
@@ -109,7 +128,9 @@ def sweep(
         *levers.assumption_levers(rivals),
         levers.load_lever(case, rivals),
     ]
-    flips = sorted(filter(None, (_flip(first, each) for each in moved)), key=_distance)
+    flips = sorted(
+        [*filter(None, (_flip(first, each) for each in moved)), *_flips_from_zero(standings)], key=_distance
+    )
     if lead.value is None:
         return (), tuple(flips)
     swings = [

@@ -1,6 +1,8 @@
 """What the options cost, and what else the money could buy."""
 
 from advisor.decision.cost import LINE_ORDER, PORTING
+from advisor.decision.thresholds import NO_PRICE_WINS
+from advisor.domain.figure import Figure
 from advisor.domain.figure_text import capitalised, counted, listed, tagged_text
 from advisor.domain.recommendation import Option, Recommendation, WorkloadResult
 from advisor.report.comparison import Placed, placed
@@ -15,9 +17,7 @@ def sourcing_sections(answer: Recommendation, result: WorkloadResult) -> list[Se
     if (sourcing := result.sourcing) is None:
         return []
     first, horizon = result.options[0], horizon_text(answer)
-    lines = [
-        f"{name.lower()} {tagged_text(line)}" for name, line in first.cost_lines.items() if line.value != 0
-    ]
+    lines = [_line_text(name, line) for name, line in first.cost_lines.items() if line.value != 0]
     text = f"{option_name(first)}, over the {horizon} horizon: {', '.join(lines) or 'nothing'}."
     if first.sunk_usd and first.sunk_usd.value:
         text += f" Owned devices that list at {tagged_text(first.sunk_usd)} are sunk, and not counted."
@@ -49,10 +49,34 @@ def sourcing_sections(answer: Recommendation, result: WorkloadResult) -> list[Se
     blocks: list[Block] = [
         Text(text),
         Table(header, rows, [1.6, 0, 0, 1]),
-        Text(" ".join(notes)),
+        Text(" ".join([*notes, *_mixed_bases(answer, result)])),
         Text(note, "note"),
     ]
     return [Section("Cost", blocks, is_essential=True)]
+
+
+def _line_text(name: str, line: Figure) -> str:
+    if line.value is None or line.value > 0:
+        return f"{name.lower()} {tagged_text(line)}"
+    return f"less {tagged_text(line.model_copy(update={'value': -line.value}))} of {name.lower()}"
+
+
+def _mixed_bases(answer: Recommendation, result: WorkloadResult) -> list[str]:
+    key = "usd_per_hour" if answer.scenario.costs.basis == "rent" else "price_usd"
+    # The facts are in the order of the listed hardware.
+    entries = zip(answer.scenario.hardware, answer.hardware_facts, strict=False)
+    quoted = {name for entry, name in entries if getattr(entry, key)}
+    paying = {
+        each.hardware_name: None
+        for each in result.options
+        if (each.devices_to_buy or each.devices_rented) and each.tco_usd.value is not None
+    }
+    yours, ours = ([name for name in paying if (name in quoted) == is_quoted] for is_quoted in (True, False))
+    if not (yours and ours):
+        return []
+    return [
+        f"Your price for {listed(yours)} stands against list prices for {listed(ours)}; give {key} for all."
+    ]
 
 
 def baseline_sections(result: WorkloadResult, shown: Placed) -> list[Section]:
@@ -85,8 +109,9 @@ def baseline_sections(result: WorkloadResult, shown: Placed) -> list[Section]:
         if not is_baseline(result, each)
     ]
     note = (
-        "Payback is the further purchase and migration, over the monthly saving "
-        "in rent, power, space, licences and staff."
+        "Payback is the further purchase and migration, over the mean monthly saving in rent, power, space, "
+        "licences and staff. Staff time and migration are assumptions, "
+        "and value left in hardware is not counted."
     )
     table = Table(["Option", "TCO", "Migration", "Purchase", "Payback"], rows, [2, 0, 0, 0, 1])
     return [Section("Against what you run today", [table, Text(note, "note")], is_essential=True)]
@@ -102,23 +127,28 @@ def unpriced_sections(result: WorkloadResult, everything: bool) -> list[Section]
     by_price = sorted(
         best.values(), key=lambda each: -((each[1].winning_price and each[1].winning_price.value) or 0)
     )
+    hopeful = [
+        each
+        for each in by_price
+        if everything or (each[1].winning_price and each[1].winning_price.reason != NO_PRICE_WINS)
+    ]
     rows: list[list[Cell]] = [
         [
             f"{place}. {option_name(option)}",
             f"{option.devices_to_buy or option.devices_rented:,}",
             or_why_not(option.winning_price),
         ]
-        for place, option in by_price[: None if everything else UNPRICED_SHOWN]
+        for place, option in hopeful[: None if everything else UNPRICED_SHOWN]
     ]
     note = (
         f"No price is on record for {counted(len(best), 'kind')} of device. "
-        "Their options earn no TCO points, so "
-        "their places are provisional. Give price_usd or usd_per_hour to rank them."
+        "Their options earn no TCO points, "
+        "so their places are provisional. "
+        + ("Give price_usd or usd_per_hour to rank them." if rows else "None would rank first at any price.")
     )
-    table = Table(
-        ["Option", "Devices to pay for", "Ranks first at a price per device of up to"], rows, [1, 0, 0]
-    )
-    return [Section("Without a price", [table, Text(note, "note")], is_essential=True)]
+    header = ["Option", "Devices to pay for", "Ranks first at a price per device of up to"]
+    tables: list[Block] = [Table(header, rows, [1, 0, 0])] if rows else []
+    return [Section("Without a price", [*tables, Text(note, "note")], is_essential=True)]
 
 
 def lines_section(answer: Recommendation, shown: Placed) -> Section:

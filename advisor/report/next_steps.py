@@ -8,13 +8,15 @@ from advisor.report.naming import layout_text, option_name
 
 
 def next_sections(result: WorkloadResult) -> list[Section]:
-    probe = result.sureness and result.sureness.probe
+    first, probe = result.options[0], result.sureness and result.sureness.probe
     rows: list[list[Cell]] = [
         [each.name, each.test, each.passes, each.fails] for each in result.proof_of_concept
     ]
     blocks: list[Block] = [
         *(_probe_blocks(probe) if probe else []),
-        Text(f"Proof of concept for {option_name(result.options[0])}", "subheading"),
+        Text(f"Proof of concept for {option_name(first)}", "subheading"),
+        *([Text(first.launch_command, "code")] if first.launch_command else []),
+        *([Text(first.preparation, "note")] if first.preparation else []),
         Table(["Check", "Do", "Pass", "Fail"], rows, [0, 1.5, 1, 1]),
         Text("Reopen the decision when", "subheading"),
         Bullets(list(result.reopen_when)),

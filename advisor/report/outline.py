@@ -11,6 +11,7 @@ from advisor.report.tiers import tiers_section
 from advisor.report.verdict import summary
 
 LAUNCHES_SHOWN = 3
+LEADERS_SHOWN = 4
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,14 @@ def _workload_report(
         comparison.scores_section(answer, shown),
     ]
     outlook = [*sureness.sureness_sections(result), *next_steps.next_sections(result), *capacity]
+    leaders = shown if everything else shown[:LEADERS_SHOWN]
     details = [
         comparison.launch_section(
             shown if everything else shown[:LAUNCHES_SHOWN], len(shown) if everything else 1
         ),
-        service.percentiles_section(shown),
+        service.percentiles_section(leaders),
         *service.scaling_sections(workload, comparison.placed(result, everything=True)),
-        *service.bounds_sections(shown),
+        *service.bounds_sections(leaders),
         *sureness.sweep_sections(result),
         rubric_section(shown, everything),
         *grounding,

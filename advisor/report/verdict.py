@@ -130,6 +130,11 @@ def _spend(result: WorkloadResult) -> str:
         text = "The hardware is already owned, so its price is sunk."
     else:
         text = "It goes into room left on the servers that a larger workload buys."
+    if len(set(option.devices_by_year)) > 1:
+        text += (
+            " That is over the horizon: the first year runs on "
+            f"{counted(option.devices_by_year[0], 'device')}."
+        )
     if option.spares:
         text += f" The fleet spans {counted(option.servers, 'server')} for its availability target."
     api = result.sourcing.ways[-1] if result.sourcing else None

@@ -8,6 +8,7 @@ import pytest
 from advisor.catalog.hosted import hosted_prices
 from advisor.domain.base import InputError
 from advisor.domain.figure_text import value_text
+from advisor.report.outline import workload_reports
 
 YEAR_H = 8760
 ENGINEER_USD = 144_570 * 1.3
@@ -262,3 +263,18 @@ def test_an_unknown_price_does_not_pass_a_budget_unremarked(decide):
 def test_bad_terms_are_explained(decide, tables, message):
     with pytest.raises(InputError, match=message):
         decide(L40S, **tables)
+
+
+def test_what_is_best_to_own_is_set_against_what_is_best_to_rent(decide):
+    ways = decide({"id": "b200", "owned": 8}, {"id": "l4"}, **VLLM).workloads[0].sourcing.ways
+    same, other = (next(way for way in ways if text in way.terms) for text in ("all from aws", "L4 instead"))
+    assert other.tco_usd.value < same.tco_usd.value / 5
+
+
+def test_a_quote_beside_list_prices_is_pointed_out(decide):
+    def text(*hardware):
+        answer = decide(*hardware, **VLLM)
+        return " ".join(getattr(each, "text", "") for each in workload_reports(answer)[0].costs[0].blocks)
+
+    assert "Your price for L40S stands against list prices for H100" in text(L40S | {"price_usd": 7000}, H100)
+    assert "Your price" not in text(L40S, H100)

@@ -286,3 +286,13 @@ def test_the_terminal_shows_the_new_sections(run):
         "What your hardware can serve",
     ]
     assert [each for each in expected if each not in text] == []
+
+
+def test_a_weight_of_zero_is_raised_until_it_flips(decide):
+    def result(lock_in):
+        weights = {"performance": 50, "tco": 50, "ops_cost": 0, "lock_in": lock_in}
+        return decide(H100, workload=LARGE, frameworks=["vllm", "tensorrt-llm"], weights=weights).workloads[0]
+
+    flip = next(each for each in result(0).sureness.flips if each.input == "Weight of lock-in")
+    winners = [name_of(result(weight).options[0]) for weight in (flip.at.value - 1, flip.at.value)]
+    assert winners == ["TensorRT-LLM on H100 SXM", flip.winner]
