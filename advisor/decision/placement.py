@@ -73,14 +73,17 @@ def _rooms(servers: Counter[int]) -> tuple[tuple[int, int], ...]:
 @lru_cache(maxsize=16384)
 def availability(serving: int, held: tuple[tuple[int, int], ...], replica: float, server: float) -> float:
     """That `serving` replicas are up. `held` is the replicas on a server, and the servers with that many."""
-    size = 2 ** sum(each * count for each, count in held).bit_length()
+    replicas, fullest = sum(each * count for each, count in held), max(each for each, _ in held)
+    mean_down, spares = replicas * (1 - replica * server), replicas - serving
+    # By Bernstein's inequality, more are down with a chance under 1e-12.
+    most_down = min(replicas, math.ceil(mean_down + 8 * math.sqrt(fullest * mean_down) + 20 * fullest))
+    size = 2 ** most_down.bit_length()
     # The generating function of the number that are down, at the roots of unity.
     roots = np.exp(-2j * np.pi * np.arange(size // 2 + 1) / size)
-    one_replica, down, spares = replica + (1 - replica) * roots, np.ones_like(roots), -serving
+    one_replica, down = replica + (1 - replica) * roots, np.ones_like(roots)
     for each, count in held:
         down *= ((1 - server) * roots**each + server * one_replica**each) ** count
-        spares += each * count
-    return min(float(np.fft.irfft(down, size)[: spares + 1].sum()), 1) if spares >= 0 else 0
+    return min(max(float(np.fft.irfft(down, size)[: spares + 1].sum()), 0), 1)
 
 
 def _packed(empty: list[Group], replicas: int, size: int) -> list[Group]:
