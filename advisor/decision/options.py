@@ -1,5 +1,6 @@
 """Turns a standing into an option: its figures, with their intervals and sources."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -124,7 +125,7 @@ def _configuration(sizer: Sizer, standing: Standing, service: Service) -> dict[s
     sized, device, framework = standing.sized, standing.site.device, standing.framework
     deployment, placement, last = sized.deployment, standing.placement, standing.bill.holdings[-1]
     clients, must_have = sized.question.workload.clients, standing.terms.needs.must_have
-    per_replica = clients and clients * sized.margin.load_scale / sized.serving
+    per_replica = clients and math.floor(clients * sized.margin.load_scale) / sized.serving
     launch = sizer.remembered(
         (sized, must_have),
         lambda: launch_plan(

@@ -70,6 +70,7 @@ def _probe_flags(question: Question, option: Option, engine: str | None) -> dict
         if engine in ("llama.cpp", "ollama")
         else option.precision,  # theirs is the file's
         "--tp": option.tp if engine in ("vllm", None) else None,
+        "--pp": None if engine or option.pp == 1 else option.pp,
         "--devices": None if engine else option.tp * option.pp,
         "--device": OPENVINO_DEVICES[option.hardware_kind] if engine == "openvino" else None,
         "--concurrency": ",".join(map(str, levels)),

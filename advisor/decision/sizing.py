@@ -42,28 +42,22 @@ def sizing_slowness(question: Question) -> float:
     return NormalDist().inv_cdf(question.assume("confidence")) / INTERVAL_END_Z
 
 
-def most_replicas(
-    question: Question, size: int, stock: Stock, device_limit: int | None = None, most: int = MAX_REPLICAS
-) -> int:
+def most_replicas(question: Question, size: int, stock: Stock, most: int = MAX_REPLICAS) -> int:
     """That can serve, at `size` devices each, and leave room for the spares."""
-    if not stock.can_add:
-        device_limit = stock.devices if device_limit is None else min(device_limit, stock.devices)
-    if device_limit is None:
+    if stock.can_add:
         return most
 
     def is_too_many(serving: int) -> bool:
-        placement = place(serving, size, stock, question.reliability)
-        return placement is None or placement.devices > device_limit
+        return place(serving, size, stock, question.reliability) is None
 
-    most = min(most, device_limit // size)
-    full = place(most, size, stock.emptied, question.reliability) if most else None
-    return smallest(is_too_many, 1, most, guess=most - (full.spares if full else 0)) - 1
+    most = min(most, stock.devices // size)
+    return smallest(is_too_many, 1, most, guess=most) - 1
 
 
-def _most_useful(question: Question, simulator: Simulator, stock: Stock, device_limit: int | None) -> int:
+def _most_useful(question: Question, simulator: Simulator, stock: Stock) -> int:
     """No replica is without a client."""
     most = min(question.workload.clients or MAX_REPLICAS, MAX_REPLICAS)
-    return most_replicas(question, simulator.deployment.devices, stock, device_limit, most)
+    return most_replicas(question, simulator.deployment.devices, stock, most)
 
 
 def _fleet(
@@ -79,13 +73,16 @@ def size_fleet(
     def passes(serving: int) -> bool:
         return simulator.holds_slo(serving, margin.slowness, margin.load_scale)
 
-    most = _most_useful(question, simulator, stock, device_limit)
+    most = _most_useful(question, simulator, stock)
+    if device_limit is not None:
+        most = min(most, device_limit // simulator.deployment.devices)
     # A limit is usually a rival's size, which most layouts cannot match; one trial then settles it.
     if not most or ((device_limit is not None or not stock.can_add) and not passes(most)):
         return None
     guess = math.ceil(margin.load_scale / simulator.saturating_scale(1, margin.slowness)) if most > 1 else 1
     serving = smallest(passes, 1, most, guess)
-    return _fleet(question, simulator, stock, serving, margin) if serving <= most else None
+    fleet = _fleet(question, simulator, stock, serving, margin) if serving <= most else None
+    return fleet if fleet and (device_limit is None or fleet.placement.devices <= device_limit) else None
 
 
 def best_fleet(question: Question, simulators: list[Simulator], stock: Stock) -> Fleet | None:
@@ -102,7 +99,7 @@ def best_fleet(question: Question, simulators: list[Simulator], stock: Stock) ->
                 fleets.append(fleet)
     if not fleets:
         for simulator in simulators:
-            most = _most_useful(question, simulator, stock, None)
+            most = _most_useful(question, simulator, stock)
             if most and simulator.holds_slo(most):
                 fleets += filter(None, [_fleet(question, simulator, stock, most, Margin())])
     if not fleets:
