@@ -54,7 +54,10 @@ def services_of(sizer: Sizer, standings: Sequence[Standing]) -> list[Service]:
         for sized in group:
             sizer.remembered(sized, partial(_service, sized, shared))
 
-    missing = sorted((each.sized for each in standings), key=lambda sized: sized.deployment.device.id)
+    missing = sorted(
+        (each.sized for each in standings if not sizer.knows(each.sized)),
+        key=lambda sized: sized.deployment.device.id,
+    )
     in_threads(
         on_one_device, [list(g) for _, g in groupby(missing, lambda sized: sized.deployment.device.id)]
     )

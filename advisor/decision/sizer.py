@@ -92,6 +92,13 @@ class Sizer:
         self.question = question
         self._known: dict[Hashable, Any] = {}
 
+    @property
+    def has_sized(self) -> bool:
+        return any(isinstance(key, Site) for key in list(self._known))
+
+    def knows(self, key: Hashable) -> bool:
+        return key in self._known
+
     def remembered(self, key: Hashable, work: Callable[[], Result]) -> Result:
         if key not in self._known:
             self._known[key] = work()

@@ -146,13 +146,19 @@ def ordered(standings: Iterable[Standing]) -> list[Standing]:
 def contest(case: Case) -> tuple[list[Standing], list[Rejection]]:
     """Every pair, either ranked or rejected."""
 
-    def on(site: Site) -> list[Standing | Rejection]:
+    def sized_on(site: Site) -> list[Sized | Rejection]:
         bars = [barred(each, site.device, case.terms.needs.must_have) for each in case.frameworks]
         allowed = [each for each, bar in zip(case.frameworks, bars, strict=True) if bar is None]
         results = iter(case.sizer.size(site, allowed))
-        return [bar or judged(case.terms, site, next(results)) for bar in bars]
+        return [bar or next(results) for bar in bars]
 
-    results = [each for on_site in in_threads(on, case.sites) for each in on_site]
+    # Threads would only slow the look-up of what is known.
+    by_site = map(sized_on, case.sites) if case.sizer.has_sized else in_threads(sized_on, case.sites)
+    results = [
+        judged(case.terms, site, each)
+        for site, found in zip(case.sites, by_site, strict=True)
+        for each in found
+    ]
     rejected = [each for each in results if isinstance(each, Rejection)]
     return ordered(each for each in results if isinstance(each, Standing)), rejected
 

@@ -31,9 +31,9 @@ def after(case: Case, earlier: Sequence[Standing | None]) -> Case:
     return replace(case, sites=sites, terms=replace(case.terms, running=running, spent=spent))
 
 
-def _walk(cases: Sequence[Case], choose: Callable[[Case], Standing | None]) -> Choices:
-    choices: Choices = []
-    for case in cases:
+def _walk(cases: Sequence[Case], choose: Callable[[Case], Standing | None], begun: Choices) -> Choices:
+    choices = list(begun)
+    for case in cases[len(begun) :]:
         choices.append(choose(after(case, choices)))
     return choices
 
@@ -58,12 +58,14 @@ def compare_plans(cases: Sequence[Case], ranked: Sequence[Sequence[Standing]]) -
     as_ranked: Choices = [next(iter(each), None) for each in ranked]
     if not any(as_ranked):
         return None
-    names = {each.framework.id: each.framework.name for standings in ranked for each in standings}
-    single = {f"{name} for all": _walk(cases, _only(key)) for key, name in names.items()}
+    largest = {each.framework.id: each for each in reversed(ranked[0])}
+    single = {
+        f"{each.framework.name} for all": _walk(cases, _only(key), [each]) for key, each in largest.items()
+    }
     whole = sorted(
         (label for label in single if all(single[label])), key=lambda label: -_total(single[label])
     )
-    labelled = {"The best for each": _walk(cases, _best_for_itself)}
+    labelled = {"The best for each": _walk(cases, _best_for_itself, as_ranked[:1])}
     labelled |= {label: single[label] for label in whole[:SINGLE_FRAMEWORK_PLANS]}
     alike: dict[tuple[object, ...], tuple[Choices, list[str]]] = {_key(as_ranked): (as_ranked, [])}
     for label, choices in labelled.items():
