@@ -1,7 +1,9 @@
 """Draws a report in the terminal."""
 
+import sys
 import textwrap
 from collections.abc import Iterable
+from io import TextIOWrapper
 
 from rich import box
 from rich.console import Console
@@ -19,6 +21,8 @@ PIPED_WIDTH = 120
 
 
 def open_console() -> Console:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a user's title may not fit the terminal's encoding
     console = Console(markup=False, highlight=False, emoji=False)
     return (
         console

@@ -82,7 +82,6 @@ def _probe_flags(question: Question, option: Option, engine: str | None) -> dict
 
 def gates(standing: Standing, option: Option, hit_share: float | None) -> Iterator[Gate]:
     question = standing.sized.question
-    slo, serving = question.workload.slo, standing.sized.serving
     if option.unverified:
         yield Gate(
             name="Support",
@@ -90,25 +89,7 @@ def gates(standing: Standing, option: Option, hit_share: float | None) -> Iterat
             passes="It loads, answers sensibly and has every must-have",
             fails="Any does not: take the next option",
         )
-    share = question.load / serving
-    load = estimated(
-        math.ceil(share) if question.workload.clients else float(f"{share:.2g}"), question.load_unit, ""
-    )
-    limits = [
-        f"{name} {{}} {number_text(ms, 6)} ms" for name, ms in (("TTFT", slo.ttft_ms), ("TPOT", slo.tpot_ms))
-    ]
-    yield Gate(
-        name="Speed",
-        test=(
-            f"Run one replica for {TRIAL_MINUTES} minutes on your own prompts, "
-            f"at {tagged_text(load)}, its share of the peak."
-        ),
-        passes=(
-            f"P{slo.percentile:g} {' and '.join(each.format('at most') for each in limits)}, "
-            "with no failed request"
-        ),
-        fails=f"{' or '.join(each.format('over') for each in limits)}: import the run, and rank again",
-    )
+    yield _speed_gate(question, standing.sized.serving)
     if change := _change_of_weights(standing, option):
         yield Gate(
             name="Quality",
@@ -139,6 +120,28 @@ def gates(standing: Standing, option: Option, hit_share: float | None) -> Iterat
             fails="It does not: mend the health checks, or add a spare",
         )
     yield from _quote_gate(option)
+
+
+def _speed_gate(question: Question, serving: int) -> Gate:
+    slo, share = question.workload.slo, question.load / serving
+    load = estimated(
+        math.ceil(share) if question.workload.clients else float(f"{share:.2g}"), question.load_unit, ""
+    )
+    limits = [
+        f"{name} {{}} {number_text(ms, 6)} ms" for name, ms in (("TTFT", slo.ttft_ms), ("TPOT", slo.tpot_ms))
+    ]
+    return Gate(
+        name="Speed",
+        test=(
+            f"Run one replica for {TRIAL_MINUTES} minutes on your own prompts, "
+            f"at {tagged_text(load)}, its share of the peak."
+        ),
+        passes=(
+            f"P{slo.percentile:g} {' and '.join(each.format('at most') for each in limits)}, "
+            "with no failed request"
+        ),
+        fails=f"{' or '.join(each.format('over') for each in limits)}: import the run, and rank again",
+    )
 
 
 def _outlasts_a_server(standing: Standing) -> bool:

@@ -119,10 +119,9 @@ def standing_of(
     holdings = holdings_of(terms, site, sized, serving or sized.serving)
     if holdings is None:
         return None
-    deployment = sized.deployment
-    rubric = assess(
-        deployment.framework, site.device, holdings[-1].placement.devices, deployment.devices, terms.needs
-    )
+    # The rubric counts nodes as full servers, and spares may leave some half empty.
+    slots = holdings[-1].placement.servers * site.device.devices_per_server
+    rubric = assess(sized.deployment.framework, site.device, slots, sized.deployment.devices, terms.needs)
     bill = bill_for(terms, site, sized, holdings, rubric.ops_cost.known, load_scale)
     return Standing(terms, site, sized, rubric, bill)
 

@@ -36,19 +36,23 @@ def _tiers_text(plan: Plan) -> str:
     return "; ".join([*parts, *(f"{name}: nothing" for name in plan.unserved)])
 
 
-def _finding(tiers: Tiers) -> str:
+def overruling_text(tiers: Tiers) -> str | None:
+    """Where another plan beats each workload's own first option."""
     best, ranked = tiers.plans[0], next(plan for plan in tiers.plans if plan.is_as_ranked)
-    is_better = (
-        len(best.unserved) < len(ranked.unserved)
-        or best.total_score.known > ranked.total_score.known + LEVEL_POINTS
+    serves_more = len(best.unserved) < len(ranked.unserved)
+    if not serves_more and best.total_score.known <= ranked.total_score.known + LEVEL_POINTS:
+        return None
+    runs = listed(f"{each.name} for {each.workload}" for each in best.tiers)
+    why = "serves more of them" if serves_more else "scores higher"
+    return (
+        f"Taken together, run {runs}. That {why} than each workload's own first option, and replaces those."
     )
-    if is_better:
-        runs = listed(f"{each.name} for {each.workload}" for each in best.tiers)
-        why = "serves more of them" if len(best.unserved) < len(ranked.unserved) else "scores higher"
-        return (
-            f"Taken together, run {runs}. That {why} than each workload's "
-            "own first option, and replaces those."
-        )
+
+
+def _finding(tiers: Tiers) -> str:
+    if text := overruling_text(tiers):
+        return text
+    ranked = next(plan for plan in tiers.plans if plan.is_as_ranked)
     if ranked.unserved:
         return f"No plan that was tried also serves {listed(ranked.unserved)}."
     if len({each.framework for each in ranked.tiers}) > 1:

@@ -13,6 +13,7 @@ from advisor.domain.scenario import Workload
 from advisor.report.document import Block, Bullets, KeyFigures, Section, Text
 from advisor.report.naming import horizon_text, is_baseline, option_name, percentile_text, setup_text
 from advisor.report.sureness import tie_breaker_text
+from advisor.report.tiers import overruling_text
 
 TIES_NAMED = 3
 EVIDENCE_WORDS = {
@@ -25,6 +26,8 @@ EVIDENCE_WORDS = {
 
 def summary(answer: Recommendation, workload: Workload, result: WorkloadResult) -> Section:
     blocks = _decision(answer, workload, result) if result.options else _no_decision(result)
+    if answer.tiers and (overruling := overruling_text(answer.tiers)):
+        blocks.insert(1, Text(overruling, label="But"))
     if result.with_vendors:
         blocks.append(Text(_independence(result.with_vendors), label="Evidence"))
     return Section("Decision", blocks, is_essential=True)

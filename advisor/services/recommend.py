@@ -67,7 +67,7 @@ def cases_of(
 ) -> Iterator[Case]:
     """Each workload as if it were the only one."""
     assumptions = assumptions_of(scenario)
-    devices = tuple(site.device for site in resolved.sites)
+    devices = tuple(site.device for site in resolved.searched)
     calibration = calibration_for(Store(store_path()), devices, independent_only)
     of_sizing = {key: assumptions[key].known for key in Sizing.model_fields}
     for workload, named in zip(scenario.workloads, resolved.workloads, strict=True):
@@ -89,7 +89,7 @@ def cases_of(
             sizer.remembered(evidence, partial(frameworks_seen_running, named.model)),
             named.baseline,
         )
-        yield Case(sizer, resolved.sites, named.frameworks, terms)
+        yield Case(sizer, resolved.searched, named.frameworks, terms)
 
 
 def _recommend(scenario: Scenario, resolved: Resolved, independent_only: bool) -> Recommendation:
@@ -111,7 +111,7 @@ def _recommend(scenario: Scenario, resolved: Resolved, independent_only: bool) -
         results.append(by_name[case.question.workload.name].model_copy(update={"trace": attached}))
 
     leading = {result.options[place].hardware for result in results for place in shortlist(result.options)}
-    shown = [site.device for site in resolved.sites if scenario.hardware or site.device.id in leading]
+    shown = [site.device for site in resolved.searched if scenario.hardware or site.device.id in leading]
     return Recommendation(
         scenario=scenario,
         workloads=tuple(results),

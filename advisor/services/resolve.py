@@ -38,7 +38,8 @@ class ResolvedWorkload:
 
 @dataclass(frozen=True)
 class Resolved:
-    sites: tuple[Site, ...]
+    sites: tuple[Site, ...]  # empty where the catalogue is to be searched
+    searched: tuple[Site, ...]  # those, or else the catalogue's
     workloads: tuple[ResolvedWorkload, ...]
     needs: Needs
     provider: str
@@ -46,7 +47,8 @@ class Resolved:
 
 
 def resolve(scenario: Scenario, base_dir: Path | None) -> Resolved:
-    sites = _sites(scenario) or catalogue_sites(scenario.deployment)
+    listed = _sites(scenario)
+    sites = listed or catalogue_sites(scenario.deployment)
     with faults_in("frameworks"):
         allowed = _frameworks(scenario.frameworks) or tuple(frameworks().values())
     with faults_in("current"):
@@ -73,7 +75,9 @@ def resolve(scenario: Scenario, base_dir: Path | None) -> Resolved:
     run_today = [each.baseline.framework.id for each in workloads if each.baseline]
     team = scenario.team.model_copy(update={"knows": (*scenario.team.knows, *run_today)})
     needs = resolve_needs(scenario.must_have, team, scenario.planned_hardware)
-    return Resolved(sites, tuple(workloads), needs, _provider(scenario, sites), _typed_lines(scenario, sites))
+    return Resolved(
+        listed, sites, tuple(workloads), needs, _provider(scenario, sites), _typed_lines(scenario, sites)
+    )
 
 
 def _demand(scenario: Scenario, workload: Workload, place: str) -> Demand:

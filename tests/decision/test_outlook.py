@@ -11,7 +11,7 @@ from advisor.cli.main import app
 from advisor.decision import sizer
 from advisor.decision.draws import slowness_draws
 from advisor.domain.figure_text import value_text
-from advisor.report.outline import joint_sections
+from advisor.report.outline import joint_sections, workload_reports
 from advisor.services.recommend import recommend
 from probes.engines import engines
 from probes.engines._engine import ENGINE_OPTIONS
@@ -263,9 +263,9 @@ def test_one_framework_for_all_replaces_the_best_for_each_where_a_second_stack_c
     one, two = answer.tiers.plans
     assert (one.labels, two.labels, two.is_as_ranked) == (("vLLM for all",), ("The best for each",), True)
     assert one.further_stacks_usd.value == 0 and two.further_stacks_usd.value > 0.25 * 144_570 * 1.3 * 3
-    assert (
-        joint_sections(answer)[0].blocks[0].text.startswith("Taken together, run vLLM on H100 SXM for chat")
-    )
+    finding = joint_sections(answer)[0].blocks[0].text
+    assert finding.startswith("Taken together, run vLLM on H100 SXM for chat")
+    assert workload_reports(answer)[0].decision.blocks[1].text == finding
 
 
 def test_a_budget_is_for_all_workloads_together(decide):
