@@ -43,7 +43,7 @@ def folder_of(batch: BinaryIO) -> Path | None:
     return None if batch is sys.stdin.buffer else Path(batch.name).parent
 
 
-def answer_to(path: Path, independent_only: bool = False) -> "Recommendation":
+def answer_to(path: Path, independent_only: bool = False, with_curves: bool = False) -> "Recommendation":
     from advisor.catalog.scenarios import read_scenario
     from advisor.domain.base import faults_in
 
@@ -53,4 +53,4 @@ def answer_to(path: Path, independent_only: bool = False) -> "Recommendation":
             scenario = scenario.model_copy(update={"independent_only": True})
         from advisor.services.recommend import recommend
 
-        return recommend(scenario, path.parent)
+        return recommend(scenario, path.parent, with_curves)

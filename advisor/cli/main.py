@@ -83,7 +83,7 @@ def memo(
     """Write the decision memo as a PDF."""
     require_suffix(output, ".pdf")
     with input_errors_reported():
-        answer = answer_to(scenario, independent_only)
+        answer = answer_to(scenario, independent_only, with_curves=True)
         from advisor.services.memo import write_memo
 
         write_memo(answer, output)

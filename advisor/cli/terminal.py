@@ -12,7 +12,7 @@ from rich.text import Text as RichText
 
 from advisor.domain.figure_text import PROVENANCE_LABELS, interval_text, value_text
 from advisor.domain.recommendation import Recommendation
-from advisor.report.document import Block, Bullets, Cell, IntervalChart, KeyFigures, Section, Table, Text
+from advisor.report.document import Block, Bullets, Cell, KeyFigures, Section, Table, Text
 from advisor.report.outline import closing_sections, joint_sections, workload_reports
 from advisor.report.style import PROVENANCE_COLOURS
 
@@ -80,8 +80,8 @@ def print_block(console: Console, block: Block) -> None:
             for row in block.rows:
                 table.add_row(*map(_cell, row))
             console.print(table)
-        case IntervalChart():
-            pass  # a table has its figures
+        case _:
+            pass  # a chart: the tables have its figures
 
 
 def _cell(cell: Cell) -> RichText:

@@ -9,6 +9,7 @@ from advisor.decision.caveats import typed_hardware_caveats
 from advisor.decision.draws import Draws, draws_of
 from advisor.decision.levers import totals_of
 from advisor.decision.options import Service, option_of, services_of
+from advisor.decision.profile import curve_points, load_curve, profile_of
 from advisor.decision.remedies import binding_limit, what_would_work
 from advisor.decision.response import STEP
 from advisor.decision.reverse import owned_capacity
@@ -17,12 +18,15 @@ from advisor.decision.service import time_shares_of
 from advisor.decision.sizer import Sized
 from advisor.decision.standings import Case, Standing, priced
 from advisor.domain.figure import estimated, unknown
+from advisor.domain.measurement import Measurement
 from advisor.domain.outlook import Sureness
-from advisor.domain.recommendation import Option, Rejection, shortlist
+from advisor.domain.profile import LoadCurve
+from advisor.domain.recommendation import Option, Rejection, leaders, shortlist
 from advisor.domain.scenario import CustomHardware
 
 # Options further behind than this have their fleets priced at fewer speeds.
 CONTENDING_POINTS = 15
+PROFILED, CURVES = 4, 3
 
 
 class Decision:
@@ -71,6 +75,10 @@ class Decision:
         for place in shortlist(options):
             deployment = self.standings[place].sized.deployment
             changes[place]["time_shares"] = time_shares_of(self.case.question, deployment, options[place])
+        for place in leaders(options, PROFILED):
+            sized = self.standings[place].sized
+            profile = partial(profile_of, sized, options[place])
+            changes[place]["profile"] = self.case.sizer.remembered(("profile", sized), profile)
         tied = (place for place, change in enumerate(changes) if change["ties_with_first"])
         for place in {0, next((each for each in tied if options[each].hardware != options[0].hardware), 0)}:
             sized = self.standings[place].sized
@@ -109,6 +117,13 @@ class Decision:
                 "first_chance": estimated(round(100 * chances[place]), "%", formula),
                 "ties_with_first": place > 0 and (is_close or place == best_measured),
             }
+
+    def load_curves(self, runs: Mapping[str, list[Measurement]]) -> Iterator[LoadCurve]:
+        """`runs` are by the evidence's id for a device."""
+        for place in leaders(self.options, CURVES):
+            sized = self.standings[place].sized
+            points = self.case.sizer.remembered(("curve", sized), partial(curve_points, sized))
+            yield load_curve(place + 1, sized, points, runs[sized.deployment.device.evidence_id])
 
     def fields(self) -> dict[str, Any]:
         case, baseline, demand = self.case, self.baseline, self.case.terms.demand

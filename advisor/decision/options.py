@@ -226,9 +226,12 @@ def _tco_score(standing: Standing, draws: Draws, tco: Figure) -> Figure:
 
 def _memory(deployment: Deployment, context_tokens: int) -> dict[str, Figure]:
     sources = deployment.model.sources
+    weights_bytes, room_bytes = weight_bytes_per_device(deployment), kv_budget_bytes(deployment)
+    rest_bytes = deployment.device.memory_gib.known * GIB - weights_bytes - room_bytes
     sizes = {
-        "Weights": (weight_bytes_per_device(deployment), "parameters x bits, or the file's size, per device"),
-        "Room for KV cache": (kv_budget_bytes(deployment), "usable memory - weights - workspace"),
+        "Weights": (weights_bytes, "parameters x bits, or the file's size, per device"),
+        "Room for KV cache": (room_bytes, "usable memory - weights - workspace"),
+        "Workspace and reserve": (rest_bytes, "what the engine works in, and what it leaves unused"),
         "Longest request": (
             float(sequence_bytes(deployment, context_tokens)),
             "cache and state at the full context",

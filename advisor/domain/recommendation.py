@@ -10,6 +10,7 @@ from advisor.domain.figure import Figure, Source
 from advisor.domain.hardware import DeviceKind, Market
 from advisor.domain.measurement import Measurement, Nearness
 from advisor.domain.outlook import Capacity, Gate, Sourcing, Sureness, Tiers
+from advisor.domain.profile import LoadCurve, Profile
 from advisor.domain.rubric import RubricLine
 from advisor.domain.scenario import Scenario
 
@@ -97,12 +98,23 @@ class Option(Record):
     time_shares: dict[str, Figure] = Field(
         default_factory=dict
     )  # of the time per output token, largest first
-    scaling: tuple[Layout, ...] = ()  # for the leaders
+    scaling: tuple[Layout, ...] = ()  # for the leaders, as is the profile
+    profile: Profile | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def scores(self) -> dict[str, float]:
         return {criterion: figure.known for criterion, figure in self.score_figures.items()}
+
+
+def leaders(options: Sequence[Option], count: int) -> list[int]:
+    """The first two places, and then the best with other hardware, another engine or another packaging."""
+    places = list(range(min(2, len(options))))
+    for key in ("hardware", "engine", "framework"):
+        for place in shortlist(options):
+            if getattr(options[place], key) not in {getattr(options[each], key) for each in places}:
+                places.append(place)
+    return sorted(places[:count])
 
 
 def shortlist(options: Sequence[Option]) -> list[int]:
@@ -172,6 +184,7 @@ class WorkloadResult(Record):
     proof_of_concept: tuple[Gate, ...] = ()
     reopen_when: tuple[str, ...] = ()
     owned_capacity: tuple[Capacity, ...] = ()
+    load_curves: tuple[LoadCurve, ...] = ()  # only where charts are drawn
     with_vendors: WithVendors | None = None  # where the scenario asks for independent evidence only
 
 

@@ -52,6 +52,7 @@ STEPS = (
     ALTER TABLE measurements ADD COLUMN engine_flags TEXT;
     ALTER TABLE measurements ADD COLUMN repeats INTEGER;
     """,
+    "CREATE TABLE scenarios (name TEXT PRIMARY KEY, toml TEXT NOT NULL, saved TEXT NOT NULL);",
 )
 
 

@@ -10,7 +10,17 @@ from advisor.domain.recommendation import (
     shortlist,
 )
 from advisor.domain.scenario import Workload
-from advisor.report.document import Block, Bullets, Cell, IntervalChart, Panel, Section, Table, Text
+from advisor.report.document import (
+    Block,
+    Bullets,
+    Cell,
+    IntervalChart,
+    Panel,
+    Section,
+    StackChart,
+    Table,
+    Text,
+)
 from advisor.report.launch import launch_blocks
 from advisor.report.naming import (
     devices_figure,
@@ -93,7 +103,7 @@ def _score_cell(option: Option, criterion: str) -> Cell:
     return "no price\nno points" if is_unpriced else option.score_figures[criterion]
 
 
-def scores_section(answer: Recommendation, shown: Placed) -> Section:
+def scores_section(answer: Recommendation, shown: Placed, chart: StackChart) -> Section:
     shares = answer.scenario.weights.shares
     header = [
         "#",
@@ -118,7 +128,9 @@ def scores_section(answer: Recommendation, shown: Placed) -> Section:
         "them out; it counts migration and further stacks."
     )
     return Section(
-        "Scores", [Table(header, rows, [0, 1, 0, 0, 0, 0, 0, 0]), Text(note, "note")], is_essential=True
+        "Scores",
+        [chart, Table(header, rows, [0, 1, 0, 0, 0, 0, 0, 0]), Text(note, "note")],
+        is_essential=True,
     )
 
 
@@ -130,10 +142,6 @@ def launch_section(shown: Placed, composed: int) -> Section:
         if doubts := [*option.unverified, *option.caveats]:
             blocks.append(Bullets(doubts))
         blocks += launch_blocks(option, with_compose=index < composed)
-    rows: list[list[Cell]] = [
-        [f"{place}. {option_name(option)}", *option.memory.values()] for place, option in shown
-    ]
     context = number_text(shown[0][1].context_tokens, 9)
     note = f"Each command starts one replica on 127.0.0.1, for requests of up to {context} tokens."
-    table = Table(["Per device", *shown[0][1].memory], rows, [1, 0, 0, 0, 0])
-    return Section("Launch and memory", [Text(note, "note"), *blocks, table], is_essential=True)
+    return Section("Launch", [Text(note, "note"), *blocks], is_essential=True)

@@ -1,11 +1,48 @@
 """The parts that a report is made of. Every renderer draws these, so all show the same numbers."""
 
+import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
-from advisor.domain.figure import Figure, sources_of
+from advisor.domain.figure import Figure, Provenance, sources_of
+from advisor.domain.figure_text import PROVENANCE_LABELS, tagged_text
 
 Cell = str | Figure
+_TAGS = {f"[{label}]": provenance for provenance, label in PROVENANCE_LABELS.items()}
+_TAG = re.compile(f"({'|'.join(map(re.escape, _TAGS))})")
+
+
+class Sentence(str):
+    """Text that keeps its figures, so that they can be marked and cited. An f-string would lose them."""
+
+    parts: tuple[Cell, ...]
+
+    def __new__(cls, *parts: Cell) -> Self:
+        flat = tuple(
+            each for part in parts for each in (part.parts if isinstance(part, Sentence) else (part,))
+        )
+        sentence = super().__new__(
+            cls, "".join(each if isinstance(each, str) else tagged_text(each) for each in flat)
+        )
+        sentence.parts = flat
+        return sentence
+
+    def __add__(self, other: str) -> "Sentence":
+        return Sentence(self, other)
+
+    def __radd__(self, other: str) -> "Sentence":
+        return Sentence(other, self)
+
+
+def parts_of(text: str) -> list[str | Figure | Provenance]:
+    """Words, figures, and the tags of figures that came as text. A Provenance is a str: test for it first."""
+    parts = text.parts if isinstance(text, Sentence) else (text,)
+    return [
+        piece if isinstance(piece, Figure) else _TAGS.get(piece, piece)
+        for part in parts
+        for piece in (_TAG.split(part) if isinstance(part, str) else (part,))
+        if piece != ""
+    ]
 
 
 @dataclass(frozen=True)
@@ -68,7 +105,50 @@ class IntervalChart:
     caption: str
 
 
-Block = Text | Bullets | KeyFigures | Table | IntervalChart
+@dataclass(frozen=True)
+class Curve:
+    label: str
+    xs: list[float]
+    figures: list[Figure]  # their intervals make a band
+    measured: list[tuple[float, Figure, str]]  # x, y, and the statistic that it is
+
+
+@dataclass(frozen=True)
+class CurvePanel:
+    title: str
+    curves: list[Curve]
+    limit: float
+
+    @property
+    def axis_end(self) -> float:
+        """An overloaded fleet's latency has no bound, so the SLO sets the scale."""
+        highest = max(figure.bounds[1] for curve in self.curves for figure in curve.figures)
+        return max(1.15 * self.limit, min(highest, 2 * self.limit))
+
+
+@dataclass(frozen=True)
+class CurveChart:
+    """Side-by-side panels over one x axis. A curve has the same colour in each."""
+
+    key: str
+    x_label: str
+    x_mark: float  # the stated load
+    panels: list[CurvePanel]
+    caption: str
+
+
+@dataclass(frozen=True)
+class StackChart:
+    """A bar for each label, made of the same parts."""
+
+    key: str
+    labels: list[str]
+    parts: dict[str, list[Figure]]  # each with a figure for every label
+    x_label: str
+    caption: str
+
+
+Block = Text | Bullets | KeyFigures | Table | IntervalChart | CurveChart | StackChart
 
 
 @dataclass(frozen=True)

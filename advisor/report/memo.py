@@ -18,7 +18,18 @@ from advisor.domain.figure_text import PROVENANCE_LABELS, interval_text, value_t
 from advisor.domain.recommendation import Recommendation
 from advisor.domain.scenario import Scenario
 from advisor.report.claims import memo_sections
-from advisor.report.document import Block, Bullets, Cell, IntervalChart, KeyFigures, Section, Table, Text
+from advisor.report.document import (
+    Block,
+    Bullets,
+    Cell,
+    CurveChart,
+    IntervalChart,
+    KeyFigures,
+    Section,
+    StackChart,
+    Table,
+    Text,
+)
 from advisor.report.outline import closing_sections, joint_sections, workload_reports
 from advisor.report.print_chart import AXIS_PT, ROW_PT, panel_svg
 from advisor.report.style import PROVENANCE_COLOURS, PROVENANCE_MEANINGS
@@ -127,6 +138,8 @@ class _Memo:
                     "widths": block.widths,
                     "cites": cites,
                 }
+            case CurveChart() | StackChart():
+                return {"kind": "note", "text": "", "label": ""}
             case IntervalChart():
                 panels = [{"title": panel.title, "svg": panel_svg(panel)} for panel in block.panels]
                 sizes = {"row_pt": ROW_PT, "axis_pt": AXIS_PT}

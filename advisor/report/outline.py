@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from advisor.domain.recommendation import Recommendation, WorkloadResult
+from advisor.domain.recommendation import SHORTLIST_LENGTH, Recommendation, WorkloadResult
 from advisor.domain.scenario import Workload
-from advisor.report import comparison, cost, grounds, next_steps, service, sureness
+from advisor.report import comparison, cost, grounds, next_steps, profile, service, sureness
 from advisor.report.document import Section
 from advisor.report.rubrics import rubric_section
 from advisor.report.tiers import tiers_section
@@ -18,11 +18,18 @@ LEADERS_SHOWN = 4
 class WorkloadReport:
     name: str
     decision: Section
-    ranking: list[Section]  # empty where nothing is feasible, as is `costs`
+    options: list[Section]  # empty where nothing is feasible, as are `performance`, `scores` and `costs`
+    performance: list[Section]
+    scores: list[Section]
+    ruled_out: Section
     costs: list[Section]
     outlook: list[Section]  # how sure it is, and what to do next
     details: list[Section]  # a memo's appendix, with `cost_details`
     cost_details: list[Section]
+
+    @property
+    def ranking(self) -> list[Section]:
+        return [*self.options, *self.performance, *self.scores, self.ruled_out]
 
 
 def workload_reports(answer: Recommendation, everything: bool = False) -> list[WorkloadReport]:
@@ -37,19 +44,23 @@ def _workload_report(
     decision = summary(answer, workload, result)
     shown = comparison.placed(result, everything)
     capacity = next_steps.capacity_sections(answer, result)
-    grounding = [
-        grounds.rejections_section(result, everything),
-        grounds.evidence_section(result, shown),
-        grounds.requirements_section(workload, result),
-    ]
+    ruled_out = grounds.rejections_section(result, everything)
+    grounding = [grounds.evidence_section(result, shown), grounds.requirements_section(workload, result)]
     if not shown:
-        return WorkloadReport(result.name, decision, [], [], capacity, grounding, [])
-    ranking = [
+        return WorkloadReport(result.name, decision, [], [], [], ruled_out, [], capacity, grounding, [])
+    options = [
+        profile.axes_section(answer, workload, result),
         comparison.options_section(answer, workload, result, shown),
-        comparison.scores_section(answer, shown),
+    ]
+    scores = [
+        comparison.scores_section(
+            answer, shown, profile.score_chart(answer, result.name, shown[:SHORTLIST_LENGTH])
+        )
     ]
     outlook = [*sureness.sureness_sections(result), *next_steps.next_sections(result), *capacity]
     leaders = shown if everything else shown[:LEADERS_SHOWN]
+    profiled = [each for each in shown if each[1].profile]
+    performance = [*profile.load_sections(workload, result), profile.memory_section(result.name, profiled)]
     details = [
         comparison.launch_section(
             shown if everything else shown[:LAUNCHES_SHOWN], len(shown) if everything else 1
@@ -67,7 +78,9 @@ def _workload_report(
         *cost.unpriced_sections(result, everything),
     ]
     cost_details = [cost.lines_section(answer, shown), cost.workings_section(result.options[0])]
-    return WorkloadReport(result.name, decision, ranking, costs, outlook, details, cost_details)
+    return WorkloadReport(
+        result.name, decision, options, performance, scores, ruled_out, costs, outlook, details, cost_details
+    )
 
 
 def joint_sections(answer: Recommendation) -> list[Section]:

@@ -43,10 +43,10 @@ Entry = TypeVar("Entry", Option, Rejection)
 ONLY_PRICED = dict.fromkeys(("daily_shape", "growth_per_year", "current", "api"))
 
 
-def recommend(scenario: Scenario, base_dir: Path | None = None) -> Recommendation:
+def recommend(scenario: Scenario, base_dir: Path | None = None, with_curves: bool = False) -> Recommendation:
     """The paths of models and traces are relative to `base_dir`."""
     resolved = resolve(scenario, base_dir)
-    answer = _with_sources(_recommend(scenario, resolved, scenario.independent_only))
+    answer = _with_sources(_recommend(scenario, resolved, scenario.independent_only, with_curves))
     if not scenario.independent_only:
         return answer
     pairs = zip(answer.workloads, _recommend(scenario, resolved, False).workloads, strict=True)
@@ -92,7 +92,9 @@ def cases_of(
         yield Case(sizer, resolved.searched, named.frameworks, terms)
 
 
-def _recommend(scenario: Scenario, resolved: Resolved, independent_only: bool) -> Recommendation:
+def _recommend(
+    scenario: Scenario, resolved: Resolved, independent_only: bool, with_curves: bool = False
+) -> Recommendation:
     evidence = published(independent_only)
     cases = list(cases_of(scenario, resolved, evidence, independent_only))
     typed_hardware = {each.name: each for each in scenario.hardware if isinstance(each, CustomHardware)}
@@ -103,7 +105,7 @@ def _recommend(scenario: Scenario, resolved: Resolved, independent_only: bool) -
         standings, rejected = contest(case)
         ranked.append(standings)
         by_name[case.question.workload.name] = _result(
-            Decision(case, standings, rejected, typed_hardware), evidence
+            Decision(case, standings, rejected, typed_hardware), evidence, with_curves
         )
     results: list[WorkloadResult] = []
     for case in cases:
@@ -131,6 +133,7 @@ def _with_sources(answer: Recommendation) -> Recommendation:
     quoted = set(answer.model_dump_json(exclude=bulk).split('"'))
     cited = [key for key in sources() if key in quoted]
     for result in answer.workloads:
+        cited += [point.tpot_ms.sources[0] for curve in result.load_curves for point in curve.measured]
         cited += [run.source for option in result.options for run in option.nearest_runs]
         cited += [run.source for rejection in result.rejected for run in rejection.nearest_runs]
     return answer.model_copy(update={"sources": {key: source_of(key) for key in cited}})
@@ -142,7 +145,7 @@ def data_version() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
 
 
-def _result(decision: Decision, evidence: Published) -> WorkloadResult:
+def _result(decision: Decision, evidence: Published, with_curves: bool) -> WorkloadResult:
     question, options, rejected = decision.case.question, decision.options, decision.rejected
     evidence_ids = {site.device.id: site.device.evidence_id for site in decision.case.sites}
     detailed = {(options[place].framework, options[place].hardware) for place in shortlist(options)}
@@ -163,6 +166,7 @@ def _result(decision: Decision, evidence: Published) -> WorkloadResult:
         model_facts=model_facts(question.model),
         options=tuple(map(with_runs, options)),
         rejected=tuple(map(with_runs, rejected)),
+        load_curves=tuple(decision.load_curves(runs)) if with_curves else (),
         **decision.fields(),
     )
 

@@ -15,10 +15,10 @@ from advisor.ui.navigation import REQUIREMENTS
 gc.set_threshold(50_000)
 
 
-def answer_or_stop() -> Recommendation:
+def answer_or_stop(with_curves: bool = True) -> Recommendation:
     try:
         with st.spinner("Sizing each framework on each device...", show_time=True):
-            return recommend(scenario_of(draft()))
+            return recommend(scenario_of(draft()), with_curves=with_curves)
     except InputError as error:
         show_error(error)
         st.page_link(REQUIREMENTS, label="Back to the requirements")

@@ -6,7 +6,7 @@ import streamlit as st
 
 from advisor.catalog.hardware import ISA_PLATFORMS, devices, platforms
 from advisor.domain.hardware import DeviceKind, Market
-from advisor.ui.draft import Fields
+from advisor.ui.fields import Fields
 
 # Changing the kind clears what described the old one, which the form would no longer show.
 OF_ONE_KIND = ("cores", "isa", "vendor", "bf16_tflops", "fp8_tflops", "platform")
@@ -18,7 +18,7 @@ KIND_FORMS: dict[str, dict[str, Any]] = {
 def hardware_form(scenario: Fields) -> None:
     entries: list[dict[str, Any]] = scenario.table["hardware"]
     for index, entry in enumerate(entries):
-        fields = Fields(entry, f".hardware.{index}")
+        fields = scenario.entry("hardware", index)
         with st.container(border=True):
             (_catalogue_device if "id" in entry else _custom_device)(fields)
             with st.container(horizontal=True, vertical_alignment="center"):

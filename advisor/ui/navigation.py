@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from advisor.ui.blocks import STYLE
+from advisor.ui.draft import kept_for_a_reload
 
 VIEWS_DIR = Path(__file__).with_name("views")
 PAGES = [
@@ -16,6 +16,8 @@ REQUIREMENTS, RECOMMENDATION, COST, *_, MEMO = PAGES
 
 def run() -> None:
     st.set_page_config(page_title="Inference advisor", layout="wide")
-    st.html(STYLE)
+    st.html(Path(__file__).with_name("style.css"))
     pages = [st.Page(path, title=path.stem.capitalize()) for path in PAGES]
-    st.navigation(pages, position="top").run()
+    page = st.navigation(pages, position="top")
+    with kept_for_a_reload():
+        page.run()

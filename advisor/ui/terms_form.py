@@ -12,7 +12,7 @@ from advisor.catalog.rubrics import score_rules
 from advisor.domain.figure_text import value_text
 from advisor.domain.needs import FEATURE_LABELS, OS_NAMES, Experience
 from advisor.domain.terms import LIMIT_LABELS, LineName
-from advisor.ui.draft import Fields
+from advisor.ui.fields import Fields
 
 ASSUMPTION_COLUMNS = 3
 
@@ -84,8 +84,8 @@ def assumptions_form(scenario: Fields) -> None:
 def lines_form(scenario: Fields) -> None:
     entries: list[dict[str, Any]] = scenario.inner("costs").table.setdefault("lines", [])
     workloads = [entry["name"] for entry in scenario.table["workloads"] if entry.get("name")]
-    for index, entry in enumerate(entries):
-        fields = Fields(entry, f".costs.lines.{index}")
+    for index in range(len(entries)):
+        fields = scenario.inner("costs").entry("lines", index)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             fields.one_of("line", "Line", get_args(LineName))
             fields.number("usd", "Amount over the horizon (USD)", 1000.0)

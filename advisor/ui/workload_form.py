@@ -13,7 +13,8 @@ from advisor.domain.precision import KV_BYTES_PER_ELEMENT, WEIGHT_FORMATS
 from advisor.domain.trace import MAX_FILE_BYTES
 from advisor.services.traces import keep_upload
 from advisor.ui.blocks import show_error
-from advisor.ui.draft import Fields, reset_widgets
+from advisor.ui.draft import reset_widgets
+from advisor.ui.fields import Fields
 from advisor.ui.terms_form import current_form
 
 REPLAYED = "A trace"
@@ -34,8 +35,8 @@ TRACE_HELP = "Azure's CSV, Mooncake's JSON lines, or a CSV with input_tokens and
 
 def workloads_form(scenario: Fields) -> None:
     entries: list[dict[str, Any]] = scenario.table["workloads"]
-    for index, entry in enumerate(entries):
-        fields = Fields(entry, f".workloads.{index}")
+    for index in range(len(entries)):
+        fields = scenario.entry("workloads", index)
         with st.container(border=True):
             _model(fields)
             _load(fields)

@@ -6,13 +6,14 @@ from advisor.domain.recommendation import SHORTLIST_LENGTH
 from advisor.report.outline import joint_sections, workload_reports
 from advisor.ui.answer import answer_or_stop
 from advisor.ui.blocks import show_legend, show_section, show_text, show_titled
-from advisor.ui.draft import Fields, draft
+from advisor.ui.draft import draft
+from advisor.ui.fields import Fields
 from advisor.ui.terms_form import assumptions_form, basis_form, lines_form
 
 
 def page() -> None:
     st.title("Cost")
-    scenario = Fields(draft(), "")
+    scenario = Fields(draft())
     basis_form(scenario)
     with st.expander("Prices and assumptions"):
         assumptions_form(scenario)

@@ -1,7 +1,6 @@
 """This machine, and a live measurement of an engine on it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import streamlit as st
 
@@ -15,21 +14,13 @@ from advisor.services.probing.here import engine_statuses, this_machine
 from advisor.services.probing.latest import latest_probe, start_alone
 from advisor.services.probing.request import ProbeRequest
 from advisor.services.probing.run import Probe
-from advisor.ui.blocks import show_block, show_error, show_legend, show_section, show_text
+from advisor.ui.blocks import errors_shown, show_block, show_error, show_legend, show_section, show_text
 from advisor.ui.draft import draft, reset_widgets, scenario_of
 from advisor.ui.navigation import REQUIREMENTS
 from advisor.ui.probe_form import probe_form
 
 REFRESH_S = 2  # drawing takes CPU time from the engine
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-
-
-@contextmanager
-def _errors_shown() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        show_error(error)
 
 
 def _machine() -> None:
@@ -129,10 +120,10 @@ def page() -> None:
         _progress(probe)
         return
     if probe:
-        with _errors_shown():
+        with errors_shown():
             _outcome(probe)
         st.divider()
-    with _errors_shown():
+    with errors_shown():
         _new_probe()
 
 

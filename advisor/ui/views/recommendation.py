@@ -7,20 +7,21 @@ from advisor.report.document import Section
 from advisor.report.outline import closing_sections, joint_sections, workload_reports
 from advisor.ui.answer import answer_or_stop
 from advisor.ui.blocks import show_legend, show_section, show_sources, show_text, show_titled
-from advisor.ui.draft import Fields, draft
+from advisor.ui.draft import draft
+from advisor.ui.fields import Fields
 from advisor.ui.navigation import COST, MEMO
 
 INDEPENDENT_HELP = "Ranks again without vendors' measurements, and says whether the answer changes."
 
 
 def _weights() -> None:
-    weights = Fields(draft(), "").inner("weights")
+    weights = Fields(draft()).inner("weights")
     with st.sidebar:
         st.subheader("Weights")
         for criterion, label in CRITERION_LABELS.items():
             weights.slider(criterion, label)
         st.caption("Only their proportions count.")
-        Fields(draft(), "").switch("independent_only", "Independent evidence only", help=INDEPENDENT_HELP)
+        Fields(draft()).switch("independent_only", "Independent evidence only", help=INDEPENDENT_HELP)
         st.page_link(COST, label="See and change the costs")
         st.page_link(MEMO, label="Get the memo")
 

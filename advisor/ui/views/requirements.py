@@ -7,7 +7,8 @@ from advisor.catalog.scenarios import example_paths, parse_scenario, read_scenar
 from advisor.domain.base import InputError, faults_in
 from advisor.services.resolve import resolve
 from advisor.ui.blocks import show_error
-from advisor.ui.draft import Fields, draft, load, scenario_of
+from advisor.ui.draft import draft, load, scenario_of
+from advisor.ui.fields import Fields
 from advisor.ui.hardware_form import hardware_form
 from advisor.ui.navigation import RECOMMENDATION
 from advisor.ui.terms_form import assumptions_form, basis_form, lines_form, must_have_form, team_form
@@ -67,7 +68,7 @@ def _save(toml: str) -> None:
 
 
 def page() -> None:
-    scenario = Fields(draft(), "")
+    scenario = Fields(draft())
     st.title("Requirements")
     _start(scenario)
     above = st.container(horizontal=True)

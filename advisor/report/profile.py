@@ -1,0 +1,123 @@
+"""The leading options side by side, under rising load, and in their memory and scores."""
+
+from collections.abc import Callable
+
+from advisor.domain.figure import Figure, estimated
+from advisor.domain.recommendation import CRITERION_LABELS, Option, Recommendation, WorkloadResult
+from advisor.domain.scenario import Workload
+from advisor.report.comparison import EVIDENCE_LABELS, Placed
+from advisor.report.document import Cell, Curve, CurveChart, CurvePanel, Section, StackChart, Table
+from advisor.report.naming import horizon_text, option_name, percentile_text, setup_text
+
+LOAD_LABELS = {"requests/s": "Requests a second", "users": "Users", "at once": "Requests at once"}
+
+
+def _profiled(name: str) -> Callable[[Option], Cell]:
+    def cell(option: Option) -> Cell:
+        figure: Figure = getattr(option.profile, name)
+        return figure if figure.value is not None else f"not rated\n{figure.reason}"
+
+    return cell
+
+
+def axes_section(answer: Recommendation, workload: Workload, result: WorkloadResult) -> Section:
+    options = [(place, each) for place, each in enumerate(result.options, start=1) if each.profile]
+    percentile = percentile_text(workload)
+    axes: dict[str, Callable[[Option], Cell]] = {
+        "Throughput\nper device, at the SLO's limit": _profiled("tokens_per_s_per_device"),
+        f"Against latency\nTTFT {percentile} at your peak": lambda each: each.ttft_ms,
+        f"\nTPOT {percentile} at your peak": lambda each: each.tpot_ms,
+        "Multi-GPU scaling\ndecoding speed on twice the devices": _profiled("doubling_speedup"),
+        "Hardware affinity\nshare of the device's limit reached": _profiled("ceiling_share"),
+        "\ncalibrated on": lambda each: EVIDENCE_LABELS[each.measured_on],
+        "Lock-in\n100 is easiest to leave": lambda each: each.score_figures["lock_in"],
+        "Operations\n100 is least work": lambda each: each.score_figures["ops_cost"],
+        f"Cost\n{horizon_text(answer)} TCO": lambda each: each.tco_usd,
+        "\nper million output tokens": lambda each: each.usd_per_million_output_tokens,
+    }
+    rows: list[list[Cell]] = [
+        ["Set-up", *(f"{each.devices:,} x {each.hardware_name}\n{setup_text(each)}" for _, each in options)],
+        *([label, *(cell(each) for _, each in options)] for label, cell in axes.items()),
+    ]
+    header = [
+        "",
+        *(f"{place}. {each.framework_name}{' (tie)' * each.ties_with_first}" for place, each in options),
+    ]
+    return Section("Side by side", [Table(header, rows, [1.2, *[1] * len(options)])], is_essential=True)
+
+
+def load_sections(workload: Workload, result: WorkloadResult) -> list[Section]:
+    if not result.load_curves:
+        return []
+    percentile, slo = percentile_text(workload), workload.slo
+
+    def panel(title: str, metric: str, limit: float) -> CurvePanel:
+        curves = [
+            Curve(
+                f"{curve.place}. {option_name(result.options[curve.place - 1])}",
+                [point.load for point in curve.points],
+                [getattr(point, metric) for point in curve.points],
+                [
+                    (point.load, figure, point.label)
+                    for point in curve.measured
+                    if (figure := getattr(point, metric)).value
+                ],
+            )
+            for curve in result.load_curves
+        ]
+        return CurvePanel(f"{title} {percentile}, ms", curves, limit)
+
+    panels = [panel("TTFT", "ttft_ms", slo.ttft_ms)]
+    if result.options[0].tpot_ms.value is not None:
+        panels.append(panel("TPOT", "tpot_ms", slo.tpot_ms))
+    statistics = dict.fromkeys(point.label for curve in result.load_curves for point in curve.measured)
+    caption = (
+        "Lines are estimates for each fleet with its spares out of service, and bands their 80% intervals. "
+        "The dashed level is the SLO, and the dotted upright your peak. "
+    ) + (
+        f"Points are measured runs ({' or '.join(statistics)}) of one like replica, "
+        "with their load scaled to the fleet."
+        if statistics
+        else "No run has this model, layout and about these lengths; a probe would add its points."
+    )
+    chart = CurveChart(
+        f"load {result.name}", LOAD_LABELS[result.peak_load.unit], result.peak_load.known, panels, caption
+    )
+    return [Section("Latency against load", [chart])]
+
+
+def _labels(shown: Placed) -> list[str]:
+    return [f"{place}. {option_name(option)}" for place, option in shown]
+
+
+def memory_section(name: str, shown: Placed) -> Section:
+    memories = [option.memory for _, option in shown]
+    rows: list[list[Cell]] = [
+        [label, *memory.values()] for label, memory in zip(_labels(shown), memories, strict=True)
+    ]
+    _, *parts, _ = memories[0]  # between the whole, and the share of one request
+    chart = StackChart(
+        f"memory {name}",
+        _labels(shown),
+        {part: [memory[part] for memory in memories] for part in parts},
+        "GiB on each device",
+        "All are estimates.",
+    )
+    return Section(
+        "Memory per device",
+        [chart, Table(["Option", *memories[0]], rows, [1, 0, 0, 0, 0, 0])],
+        is_essential=True,
+    )
+
+
+def score_chart(answer: Recommendation, name: str, shown: Placed) -> StackChart:
+    def points(option: Option, criterion: str, share: float) -> Figure:
+        score = option.score_figures[criterion]
+        return estimated(score.known * share, "points", "its score x its weight", score.sources)
+
+    parts = {
+        CRITERION_LABELS[criterion]: [points(option, criterion, share) for _, option in shown]
+        for criterion, share in answer.scenario.weights.shares.items()
+    }
+    caption = "Each part is an estimated score times its weight."
+    return StackChart(f"scores {name}", _labels(shown), parts, "Weighted score, out of 100", caption)

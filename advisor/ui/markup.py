@@ -1,0 +1,74 @@
+"""A report's words and figures as HTML. All text is escaped, since Markdown would act on a user's words."""
+
+from html import escape
+from uuid import uuid4
+
+from advisor.catalog.sources import source_of
+from advisor.domain.figure import Figure, Provenance
+from advisor.domain.figure_text import PROVENANCE_LABELS, capitalised, interval_text, value_text
+from advisor.report.document import Cell, parts_of
+from advisor.report.style import PROVENANCE_COLOURS, PROVENANCE_MEANINGS
+
+
+def tag(provenance: Provenance) -> str:
+    colour = PROVENANCE_COLOURS[provenance]
+    return f'<span class="advisor-tag" style="background: {colour}">{PROVENANCE_LABELS[provenance]}</span>'
+
+
+def source_item(source_id: str) -> str:
+    source = source_of(source_id)
+    title = escape(source.title)
+    link = (
+        f'<a href="{escape(source.url)}" target="_blank" rel="noreferrer">{title}</a>'
+        if source.url
+        else title
+    )
+    return f'<li>{link} <span class="advisor-small">({escape(source.standing)})</span></li>'
+
+
+class Markup:
+    """For one block. A figure is a button that opens its grounds, which like figures share."""
+
+    def __init__(self) -> None:
+        self._prefix = uuid4().hex[:10]
+        self._grounds: dict[tuple[Provenance, str | None, tuple[str, ...]], str] = {}
+
+    def text(self, text: str) -> str:
+        return "".join(
+            tag(part)
+            if isinstance(part, Provenance)
+            else escape(part)
+            if isinstance(part, str)
+            else self.figure(part)
+            for part in parts_of(text)
+        )
+
+    def figure(self, figure: Figure) -> str:
+        grounds = figure.provenance, figure.reason or figure.formula, figure.sources
+        target = self._grounds.setdefault(grounds, f"grounds-{self._prefix}-{len(self._grounds)}")
+        mark = "" if figure.value is None else f" {tag(figure.provenance)}"
+        return (
+            f'<button class="advisor-figure" popovertarget="{target}">'
+            f'<span class="advisor-value">{escape(value_text(figure))}</span>{mark}</button>'
+        )
+
+    def with_interval(self, figure: Figure) -> str:
+        return f'{self.figure(figure)}<div class="advisor-small">{interval_text(figure) or ""}</div>'
+
+    def cell(self, cell: Cell, element: str = "td") -> str:
+        if isinstance(cell, Figure):
+            return f"<td>{self.with_interval(cell)}</td>"
+        first, _, rest = self.text(cell).partition("\n")
+        return f'<{element}>{first}<div class="advisor-small">{rest}</div></{element}>'
+
+    def grounds(self) -> str:
+        """Call it last."""
+        panels = []
+        for (provenance, formula, sources), target in self._grounds.items():
+            how = f"<p>{escape(capitalised(formula))}</p>" if formula else ""
+            cited = f"<b>Sources</b><ul>{''.join(map(source_item, sources))}</ul>" if sources else ""
+            meaning = f"<p>{tag(provenance)} {PROVENANCE_MEANINGS[provenance]}</p>"
+            panels.append(
+                f'<div class="advisor-grounds" id="{target}" popover="auto">{meaning}{how}{cited}</div>'
+            )
+        return "".join(panels)
