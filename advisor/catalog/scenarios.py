@@ -1,11 +1,13 @@
 """Scenario files: reading, writing, and the shipped examples."""
 
 import tomllib
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 
-from advisor.catalog.files import DATA_DIR, file_bytes, utf8_text
+from advisor.catalog.files import DATA_DIR, file_bytes, read_toml, utf8_text
 from advisor.catalog.validation import validated
 from advisor.domain.base import InputError
 from advisor.domain.scenario import Scenario
@@ -13,6 +15,12 @@ from advisor.domain.scenario import Scenario
 
 def example_paths() -> dict[str, Path]:
     return {path.stem: path for path in sorted((DATA_DIR / "scenarios").glob("*.toml"))}
+
+
+@cache
+def presets() -> dict[str, dict[str, Any]]:
+    """Parts of a workload, by name."""
+    return read_toml("presets.toml")
 
 
 def parse_scenario(content: bytes) -> Scenario:

@@ -25,15 +25,15 @@ def axes_section(answer: Recommendation, workload: Workload, result: WorkloadRes
     percentile = percentile_text(workload)
     axes: dict[str, Callable[[Option], Cell]] = {
         "Throughput\nper device, at the SLO's limit": _profiled("tokens_per_s_per_device"),
-        f"Against latency\nTTFT {percentile} at your peak": lambda each: each.ttft_ms,
-        f"\nTPOT {percentile} at your peak": lambda each: each.tpot_ms,
+        f"Latency\nTTFT {percentile} at your peak": lambda each: each.ttft_ms,
+        f"Latency\nTPOT {percentile} at your peak": lambda each: each.tpot_ms,
         "Multi-GPU scaling\ndecoding speed on twice the devices": _profiled("doubling_speedup"),
         "Hardware affinity\nshare of the device's limit reached": _profiled("ceiling_share"),
-        "\ncalibrated on": lambda each: EVIDENCE_LABELS[each.measured_on],
+        "Evidence\ncalibrated on": lambda each: EVIDENCE_LABELS[each.measured_on],
         "Lock-in\n100 is easiest to leave": lambda each: each.score_figures["lock_in"],
         "Operations\n100 is least work": lambda each: each.score_figures["ops_cost"],
         f"Cost\n{horizon_text(answer)} TCO": lambda each: each.tco_usd,
-        "\nper million output tokens": lambda each: each.usd_per_million_output_tokens,
+        "Cost\nper million output tokens": lambda each: each.usd_per_million_output_tokens,
     }
     rows: list[list[Cell]] = [
         ["Set-up", *(f"{each.devices:,} x {each.hardware_name}\n{setup_text(each)}" for _, each in options)],

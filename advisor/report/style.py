@@ -17,5 +17,5 @@ PROVENANCE_MEANINGS = {
     Provenance.ASSUMPTION: "typed by you, or a default that you can change",
 }
 LIMIT_COLOUR = "#d55e00"
-# Paul Tol's "bright" scheme, for series. Curves also differ in their dashes.
-SERIES_COLOURS = ("#4477aa", "#ccbb44", "#aa3377", "#66ccee", "#bbbbbb")
+# Neighbours differ in lightness as well as hue, and curves also in their dashes.
+SERIES_COLOURS = ("#3a6ea8", "#e3a835", "#8c5a8f", "#8fc4cf", "#bbbbbb")

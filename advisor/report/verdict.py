@@ -1,6 +1,6 @@
 """The decision in words: what to run, why, how sure, and what to do next."""
 
-from advisor.domain.figure_text import counted, listed, tagged_text
+from advisor.domain.figure_text import counted, listed
 from advisor.domain.recommendation import (
     CRITERION_WORDS,
     Option,
@@ -10,12 +10,13 @@ from advisor.domain.recommendation import (
     WorkloadResult,
 )
 from advisor.domain.scenario import Workload
-from advisor.report.document import Block, Bullets, KeyFigures, Section, Text
+from advisor.report.document import Block, Bullets, KeyFigures, Section, Sentence, Text
 from advisor.report.naming import horizon_text, is_baseline, option_name, percentile_text, setup_text
 from advisor.report.sureness import tie_breaker_text
 from advisor.report.tiers import overruling_text
 
 TIES_NAMED = 3
+USUAL_RISK = "Real traffic may be heavier, or its prompts longer, than was stated."
 EVIDENCE_WORDS = {
     "own": "Your own runs of this model and engine on this device calibrate the estimates.",
     "device": "Published runs of this engine on this device calibrate the estimates.",
@@ -60,7 +61,7 @@ def _no_decision(result: WorkloadResult) -> list[Block]:
             f"With {most.framework_name}, the {most.owned:,} x {most.hardware_name} that you own could serve"
         )
         load = most.users if most.load_to_plan_on.unit != "requests/s" else most.requests_per_s
-        blocks.append(Text(f"{text} about {tagged_text(load)} within this SLO.", label="As it is"))
+        blocks.append(Text(Sentence(f"{text} about ", load, " within this SLO."), label="As it is"))
     if result.what_would_work:
         return [*blocks, Text("What would work", "subheading"), Bullets(list(result.what_would_work))]
     advice = "No single change that was tried: more devices, a looser SLO, 4-bit weights or other hardware."
@@ -69,14 +70,6 @@ def _no_decision(result: WorkloadResult) -> list[Block]:
 
 def _decision(answer: Recommendation, workload: Workload, result: WorkloadResult) -> list[Block]:
     first, percentile = result.options[0], percentile_text(workload)
-    tied = [option for option in result.options if option.ties_with_first]
-    choice = f"{first.framework_name} on {first.devices:,} x {first.hardware_name} ({setup_text(first)})"
-    lead = f"Run {result.model_name} with {choice}."
-    if tied:
-        names = [option_name(option) for option in tied[:TIES_NAMED]]
-        names += [f"{len(tied) - TIES_NAMED} more"] if len(tied) > TIES_NAMED else []
-        lead = f"A tie. For {result.model_name}, start with {choice}; the evidence cannot separate it from "
-        lead += f"{listed(names, 'or')}."
     key_figures = {
         f"TTFT, {percentile}": first.ttft_ms,
         f"TPOT, {percentile}": first.tpot_ms,
@@ -85,50 +78,92 @@ def _decision(answer: Recommendation, workload: Workload, result: WorkloadResult
         "Per million output tokens": first.usd_per_million_output_tokens,
     }
     blocks: list[Block] = [
-        Text(lead, "lead"),
+        Text(_lead(answer, result), "lead"),
         KeyFigures(key_figures),
-        Text(_why(answer, result), label="Why"),
+        Text(f"{result.model_name} at {setup_text(first)}.", label="Set-up"),
+        Text(_runner_up(answer, result), label="Runner-up"),
         Text(_spend(result), label="Spend"),
     ]
     if result.baseline:
         blocks.append(Text(_against_today(result, result.baseline), label="Today"))
     blocks.append(Text(_how_sure(result), label="How sure"))
     risks = [*(f"Unverified. {text}" for text in first.unverified[:1]), *first.caveats]
-    if risks:
-        blocks.append(Text(" ".join(risks[:2]), label="Main risk"))
+    blocks.append(Text(" ".join(risks[:2]) or USUAL_RISK, label="Main risk"))
     return [*blocks, Text(_next_step(result), label="Next step")]
 
 
-def _why(answer: Recommendation, result: WorkloadResult) -> str:
+def _lead(answer: Recommendation, result: WorkloadResult) -> str:
+    """One sentence: what, on what, at what cost, how sure, and why."""
+    first, *others = result.options
+    model, tied = (
+        result.model_name.rpartition("/")[2] or result.model_name,
+        [each for each in others if each.ties_with_first],
+    )
+    choice = f"Run {model} with {first.framework_name} on {first.devices:,} x {first.hardware_name}, "
+    cost = (
+        "at an unknown cost"
+        if first.tco_usd.value is None
+        else Sentence(f"for a {horizon_text(answer)} cost of ", first.tco_usd)
+    )
+    ahead, _ = _edges(answer, first, others[0]) if others else (None, None)
+    why = (
+        "is the only option that passes"
+        if not others
+        else f"leads on {ahead}"
+        if ahead
+        else "scores as high as any"
+    )
+    if tied:
+        rival = tied[0].framework_name if tied[0].hardware == first.hardware else option_name(tied[0])
+        why += f", but in a tie with {rival}" + (f" and {len(tied) - 1} more" if tied[1:] else "")
+    return Sentence(choice, cost, ": its chance of meeting the SLO is ", first.slo_chance, f", and it {why}.")
+
+
+def _edges(answer: Recommendation, first: Option, second: Option) -> tuple[str | None, str | None]:
+    """The criteria on which the first leads and trails the most, in the scores as they are shown."""
+    shares = answer.scenario.weights.shares
+    gaps = {
+        CRITERION_WORDS[name]: share * (round(first.scores[name]) - round(second.scores[name]))
+        for name, share in shares.items()
+    }
+    best, worst = max(gaps, key=gaps.__getitem__), min(gaps, key=gaps.__getitem__)
+    return best if gaps[best] > 0 else None, worst if gaps[worst] < 0 else None
+
+
+def _runner_up(answer: Recommendation, result: WorkloadResult) -> str:
     first, *others = result.options
     if not others:
-        return "It is the only option that passes the hard limits."
-    second, shares = others[0], answer.scenario.weights.shares
-    gaps = {name: share * (first.scores[name] - second.scores[name]) for name, share in shares.items()}
-    best, worst = max(gaps, key=gaps.__getitem__), min(gaps, key=gaps.__getitem__)
-    text = f"It has the highest weighted score of {len(result.options):,} feasible options."
-    if gaps[best] <= 0:
-        return f"{text} {option_name(second)} scores the same."
-    words = CRITERION_WORDS
-    text += f" It leads the runner-up, {option_name(second)}, mainly on {words[best]}"
-    return f"{text}, and trails it on {words[worst]}." if gaps[worst] < 0 else f"{text}."
+        return "None: every other option fails a hard limit."
+    second = others[0]
+    behind, ahead = _edges(answer, first, second)
+    text = Sentence(f"{second.framework_name} on {second.devices:,} x {second.hardware_name}, for ")
+    text += Sentence(second.tco_usd) if second.tco_usd.value is not None else "an unknown cost"
+    gaps = [f"behind on {behind}"] * bool(behind) + [f"ahead on {ahead}"] * bool(ahead)
+    text += f". It is {listed(gaps)}." if gaps else ". It scores the same."
+    tied = [option_name(each) for each in others if each.ties_with_first]
+    if tied == [option_name(second)]:
+        text += " The evidence cannot separate the two."
+    elif tied:
+        names = tied[:TIES_NAMED] + [f"{len(tied) - TIES_NAMED} more"] * (len(tied) > TIES_NAMED)
+        text += f" The evidence cannot separate the first from {listed(names, 'or')}."
+    return text
 
 
 def _spend(result: WorkloadResult) -> str:
     option = result.options[0]
     if option.tco_usd.value is None:
         return f"Unknown: {option.tco_usd.reason}."
+    text: str
     if option.devices_rented:
-        text = (
-            f"Rent {option.devices_rented:,} x {option.hardware_name} for "
-            f"{tagged_text(option.cost_lines['Rent'])}."
+        text = Sentence(
+            f"Rent {option.devices_rented:,} x {option.hardware_name} for ", option.cost_lines["Rent"], "."
         )
     elif option.purchase_usd.value or option.devices_to_buy:
         whole = ", as it comes eight to a server," if option.devices_to_buy > option.devices else ""
         bought = (
             f"{option.devices_to_buy:,} x {option.hardware_name}{whole}" if option.devices_to_buy else "hosts"
         )
-        text = f"Buy {bought} for {tagged_text(option.purchase_usd)}."
+        text = Sentence(f"Buy {bought} for ", option.purchase_usd, ".")
     elif option.sunk_usd:
         text = "The hardware is already owned, so its price is sunk."
     else:
@@ -143,7 +178,7 @@ def _spend(result: WorkloadResult) -> str:
     api = result.sourcing.ways[-1] if result.sourcing else None
     if api and api.tco_usd.value is not None:
         is_less = api.tco_usd.value < option.tco_usd.value
-        text += f" A hosted API would cost {'less' if is_less else 'more'}: {tagged_text(api.tco_usd)}."
+        text += Sentence(f" A hosted API would cost {'less' if is_less else 'more'}: ", api.tco_usd, ".")
     return text
 
 
@@ -154,25 +189,25 @@ def _against_today(result: WorkloadResult, today: Option | Rejection) -> str:
     if is_baseline(result, first):
         return "This is the stack that you run, so nothing is spent on migration."
     payback = first.payback_months
-    text = f"Moving from {name} takes {tagged_text(first.cost_lines['Porting'])} of work"
+    text = Sentence(f"Moving from {name} takes ", first.cost_lines["Porting"], " of work")
     if payback and payback.value is not None:
-        return f"{text}, and pays back in {tagged_text(payback)}."
+        return Sentence(text, ", and pays back in ", payback, ".")
     is_unknown = None in (first.tco_usd.value, today.tco_usd.value)
-    return f"{text}, and {'its payback is unknown' if is_unknown else 'never pays back in money'}."
+    return text + f", and {'its payback is unknown' if is_unknown else 'never pays back in money'}."
 
 
 def _how_sure(result: WorkloadResult) -> str:
     first = result.options[0]
     fleet = "with its spares out of service" if first.spares else "as sized"
-    text = f"Its chance of meeting the SLO {fleet} is {tagged_text(first.slo_chance)}"
+    text = Sentence(f"Its chance of meeting the SLO {fleet} is ", first.slo_chance)
     if first.first_chance and result.options[1:]:
-        text += f", and of ranking first {tagged_text(first.first_chance)}"
+        text += Sentence(", and of ranking first ", first.first_chance)
     ours = [
         each
         for each in (result.sureness.decided_by_assumptions if result.sureness else ())
         if "alone decides" in each
     ]
-    return " ".join([f"{text}.", EVIDENCE_WORDS[first.measured_on], *ours[:1]])
+    return text + " ".join([".", EVIDENCE_WORDS[first.measured_on], *ours[:1]])
 
 
 def _next_step(result: WorkloadResult) -> str:

@@ -9,17 +9,20 @@ from advisor.domain.recommendation import Recommendation
 from advisor.services.recommend import recommend
 from advisor.ui.blocks import show_error
 from advisor.ui.draft import draft, scenario_of
+from advisor.ui.fields import Fields
 from advisor.ui.navigation import REQUIREMENTS
 
 # An answer is many small, lasting objects. At Python's default, making one sets off full collections.
 gc.set_threshold(50_000)
 
 
-def answer_or_stop(with_curves: bool = True) -> Recommendation:
+def answer_or_stop(form: Fields | None = None, with_curves: bool = True) -> Recommendation:
     try:
         with st.spinner("Sizing each framework on each device...", show_time=True):
             return recommend(scenario_of(draft()), with_curves=with_curves)
     except InputError as error:
+        if form:
+            form.show_beside_fields(error)
         show_error(error)
         st.page_link(REQUIREMENTS, label="Back to the requirements")
         st.stop()

@@ -80,7 +80,7 @@ def _html(block: Text | Bullets | KeyFigures | Table, markup: Markup) -> str:
             )
             return f'<div class="advisor-keys">{"".join(cards)}</div>'
         case Table():
-            header = "".join(markup.cell(name, "th") for name in block.header)
+            header = "".join(f"<th>{escape(name)}</th>" for name in block.header)
             rows = "".join(f"<tr>{''.join(map(markup.cell, row))}</tr>" for row in block.rows)
             return f'<div class="advisor-table"><table><tr>{header}</tr>{rows}</table></div>'
 

@@ -15,7 +15,7 @@ BAR_PX = 16
 FRAME_PX = 70
 INTERVAL_COLOUR = "#8899a6"
 CURVES_PX, LABEL_CHARACTERS = 360, 60
-DASHES = ("solid", "longdash", "dashdot")
+DASHES = ("solid", "8px,4px", "3px,3px")
 LEGEND = {"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top", "traceorder": "normal"}
 
 
@@ -75,7 +75,7 @@ def _curve_traces(panel: CurvePanel, has_legend: bool) -> Iterator[go.Scatter]:
         name = _label(curve.label)
         lows, highs = zip(*(figure.bounds for figure in curve.figures), strict=True)
         shared = {"legendgroup": name, "name": name, "showlegend": False, "hoverinfo": "text"}
-        band = {"fill": "toself", "fillcolor": colour, "opacity": 0.16, "mode": "none", "hoverinfo": "skip"}
+        band = {"fill": "toself", "fillcolor": colour, "opacity": 0.13, "mode": "none", "hoverinfo": "skip"}
         yield go.Scatter(shared | band, x=curve.xs + curve.xs[::-1], y=highs + lows[::-1])
         yield go.Scatter(
             shared | {"showlegend": has_legend},

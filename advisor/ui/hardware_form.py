@@ -6,6 +6,8 @@ import streamlit as st
 
 from advisor.catalog.hardware import ISA_PLATFORMS, devices, platforms
 from advisor.domain.hardware import DeviceKind, Market
+from advisor.ui.blocks import errors_shown
+from advisor.ui.draft import draft, reset_widgets
 from advisor.ui.fields import Fields
 
 # Changing the kind clears what described the old one, which the form would no longer show.
@@ -21,6 +23,7 @@ def hardware_form(scenario: Fields) -> None:
         fields = scenario.entry("hardware", index)
         with st.container(border=True):
             (_catalogue_device if "id" in entry else _custom_device)(fields)
+            fields.place()
             with st.container(horizontal=True, vertical_alignment="center"):
                 fields.switch("can_add", "More may be bought or rented")
                 fields.remove_button(entries, index)
@@ -31,6 +34,27 @@ def hardware_form(scenario: Fields) -> None:
     with st.container(horizontal=True):
         st.button("Add from the catalogue", on_click=entries.append, args=({"id": None},))
         st.button("Type in other hardware", on_click=entries.append, args=({"kind": "gpu"},))
+        if use_this_machine("Use this machine"):
+            st.rerun()
+
+
+def use_this_machine(label: str) -> bool:
+    """A button. What could not be read is left blank, for the form to ask."""
+    if not st.button(
+        label, help="Replaces the hardware with what is detected on the computer that runs this app."
+    ):
+        return False
+    from advisor.services.probing.here import this_machine  # the form need not wait for it
+
+    with errors_shown():
+        report = this_machine(measure=False)
+        if not report.read_bandwidth_gb_s:
+            with st.spinner("Measuring memory bandwidth, for up to 20 s..."):
+                report = this_machine(measure=True)
+        draft()["hardware"] = [each["known"] for each in report.model_dump(mode="json")["hardware"]]
+        reset_widgets()
+        return True
+    return False
 
 
 def _device_label(device_id: str) -> str:
@@ -51,14 +75,18 @@ def _prices(fields: Fields) -> None:
 
 
 def _catalogue_device(fields: Fields) -> None:
-    device, owned, memory = st.columns([2, 1, 1])
+    listed = devices().get(fields.table.get("id") or "")
+    # A card's memory is fixed, and a computer's is whatever was fitted.
+    asks_memory = bool(listed and listed.shares_system_memory)
+    device, counts = st.columns(2)
     with device:
         fields.one_of("id", "Device", list(devices()), format_func=_device_label)
-    with owned:
+    with counts, st.container(horizontal=True):
         _owned(fields)
-    with memory:
-        fields.number("memory_gib", "Memory per device (GiB)", placeholder="as in the catalogue")
-    with st.expander("Bandwidth, prices and servers"), st.container(horizontal=True):
+        shown = st.container() if asks_memory else None
+    with st.expander("Memory, bandwidth, prices and servers"), st.container(horizontal=True):
+        with shown or st.container():
+            fields.number("memory_gib", "Memory per device (GiB)", placeholder="as in the catalogue")
         fields.number("peak_bandwidth_gb_s", "Peak bandwidth (GB/s)", placeholder="as in the catalogue")
         _prices(fields)
 

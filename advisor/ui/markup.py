@@ -12,7 +12,7 @@ from advisor.report.style import PROVENANCE_COLOURS, PROVENANCE_MEANINGS
 
 def tag(provenance: Provenance) -> str:
     colour = PROVENANCE_COLOURS[provenance]
-    return f'<span class="advisor-tag" style="background: {colour}">{PROVENANCE_LABELS[provenance]}</span>'
+    return f'<span class="advisor-tag" style="--tag: {colour}">{PROVENANCE_LABELS[provenance]}</span>'
 
 
 def source_item(source_id: str) -> str:
@@ -55,11 +55,11 @@ class Markup:
     def with_interval(self, figure: Figure) -> str:
         return f'{self.figure(figure)}<div class="advisor-small">{interval_text(figure) or ""}</div>'
 
-    def cell(self, cell: Cell, element: str = "td") -> str:
+    def cell(self, cell: Cell) -> str:
         if isinstance(cell, Figure):
             return f"<td>{self.with_interval(cell)}</td>"
         first, _, rest = self.text(cell).partition("\n")
-        return f'<{element}>{first}<div class="advisor-small">{rest}</div></{element}>'
+        return f'<td>{first}<div class="advisor-small">{rest}</div></td>'
 
     def grounds(self) -> str:
         """Call it last."""

@@ -1,5 +1,6 @@
 """The workload part of the form."""
 
+from copy import deepcopy
 from itertools import chain, count
 from typing import Any
 
@@ -8,6 +9,7 @@ import streamlit as st
 from advisor.catalog.assumptions import DEFAULT_SPREAD, daily_shapes, length_spreads
 from advisor.catalog.frameworks import frameworks
 from advisor.catalog.models.lookup import catalogue_model_ids
+from advisor.catalog.scenarios import presets
 from advisor.domain.base import InputError
 from advisor.domain.precision import KV_BYTES_PER_ELEMENT, WEIGHT_FORMATS
 from advisor.domain.trace import MAX_FILE_BYTES
@@ -38,10 +40,16 @@ def workloads_form(scenario: Fields) -> None:
     for index in range(len(entries)):
         fields = scenario.entry("workloads", index)
         with st.container(border=True):
+            _presets(fields)
+            if len(entries) > 1:
+                fields.text("name", "Workload name")
             _model(fields)
             _load(fields)
             _slo(fields.inner("slo"))
-            with st.expander("Precisions, frameworks, prefix caching and lengths"):
+            fields.place()
+            with st.expander("Precisions, frameworks, prefix caching and bursts"):
+                if len(entries) == 1:
+                    fields.text("name", "Workload name")
                 _options(fields)
             with st.expander("Daily shape, growth, today's stack and hosted prices"):
                 _over_time(fields)
@@ -54,11 +62,33 @@ def workloads_form(scenario: Fields) -> None:
     st.button("Add a workload", on_click=entries.append, args=(blank,))
 
 
+def _presets(fields: Fields) -> None:
+    key = fields.widget_key("preset")
+
+    def apply() -> None:
+        if name := st.session_state[key]:
+            for replaced in (
+                *chain(*LOADS.values()),
+                "trace",
+                "cached_prefix_share",
+                "shared_prefix_tokens",
+                "max_context_tokens",
+            ):
+                fields.table.pop(replaced, None)
+            preset = deepcopy(presets()[name])
+            fields.table.update(preset | {"slo": fields.table["slo"] | preset["slo"]})
+            reset_widgets()
+
+    help_text = (
+        "Replaces the load, lengths and latency limits with usual ones. They "
+        "are assumptions: put in your own."
+    )
+    st.pills("Fill in from a preset", list(presets()), key=key, on_change=apply, help=help_text)
+
+
 def _model(fields: Fields) -> None:
     is_size_only = isinstance(fields.table.get("model"), dict)
-    name, form, model = st.columns([1, 1, 2])
-    with name:
-        fields.text("name", "Workload name")
+    model, form = st.columns([3, 1])
     with form:
         forms: dict[str, dict[str, Any]] = {
             "Its id or file": {"model": None},
@@ -88,17 +118,20 @@ def _load(fields: Fields) -> None:
     with st.container(horizontal=True):
         fields.form_choice("load_form", "Load given as", LOADS, current)
         if "requests_per_s" in table:
-            fields.number("requests_per_s", "Requests per second")
-            fields.number("burstiness", "Burstiness", 0.5, placeholder="1", help=BURSTINESS_HELP)
+            fields.number("requests_per_s", "Requests per second", help="At the peak.")
         elif "concurrency" in table:
-            fields.count("concurrency", "Concurrency")
+            fields.count("concurrency", "Concurrency", help="Requests in flight at all times.")
         elif "users" in table:
-            fields.count("users", "Users")
+            fields.count("users", "Users", help="Active at the peak.")
             fields.number("seconds_between_requests", "Pause after a reply (s)")
         else:
             fields.number("load_multiplier", "Load multiplier", 0.5, placeholder="1")
         if current != REPLAYED and not table.get("trace"):
-            fields.count("input_tokens", "Input tokens, mean")
+            fields.count(
+                "input_tokens",
+                "Input tokens, mean",
+                help="The whole prompt. A token is about three quarters of a word.",
+            )
             fields.count("output_tokens", "Output tokens, mean", help="Reasoning tokens included.")
     if current == REPLAYED or table.get("trace"):
         _trace(fields)
@@ -150,7 +183,7 @@ def _slo(slo: Fields) -> None:
             "ttft_ms", "TTFT limit (ms)", step=100.0, help="Time to the first token, queueing included."
         )
         slo.number("tpot_ms", "TPOT limit (ms)", step=5.0, help="Time per token after the first.")
-        slo.number("percentile", "At percentile")
+        slo.number("percentile", "At percentile", help="95 means that 95% of requests meet each limit.")
         slo.number(
             "availability", "Availability", step=0.0001, placeholder="no target", help="Such as 0.999."
         )
@@ -164,8 +197,19 @@ def _options(fields: Fields) -> None:
         fields.one_of("kv_precision", "KV cache", list(KV_BYTES_PER_ELEMENT), placeholder="fp16")
         fields.some_of("frameworks", "Frameworks", list(frameworks()), placeholder="all")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        fields.number("cached_prefix_share", "Share of a prompt that is the user's history", step=0.05)
-        fields.count("shared_prefix_tokens", "Tokens common to all prompts")
+        fields.number(
+            "cached_prefix_share",
+            "Share of a prompt that is the user's history",
+            step=0.05,
+            help="From 0 to 1. It can be cached for that user.",
+        )
+        fields.count(
+            "shared_prefix_tokens",
+            "Tokens common to all prompts",
+            help="Such as a system prompt. They are cached once.",
+        )
+        if "requests_per_s" in fields.table:
+            fields.number("burstiness", "Burstiness", 0.5, placeholder="1", help=BURSTINESS_HELP)
         fields.count("max_context_tokens", "Longest request (tokens)", placeholder="about 4 x the mean")
     if not fields.table.get("trace"):
         with st.container(horizontal=True, vertical_alignment="bottom"):

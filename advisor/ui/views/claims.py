@@ -65,7 +65,7 @@ def _vendors() -> None:
 
 
 def page() -> None:
-    st.title("Claims")
+    st.title("Claims", anchor=False)
     views = {
         "Audit a claim": _new_claim,
         "Your claims": _saved,

@@ -12,21 +12,20 @@ from advisor.ui.terms_form import assumptions_form, basis_form, lines_form
 
 
 def page() -> None:
-    st.title("Cost")
+    st.title("Cost", anchor=False)
     scenario = Fields(draft())
     basis_form(scenario)
     with st.expander("Prices and assumptions"):
         assumptions_form(scenario)
     with st.expander("Your own cost lines"):
         lines_form(scenario)
-    answer = answer_or_stop()
+    answer = answer_or_stop(scenario, with_curves=False)
     is_long = any(len(result.options) > SHORTLIST_LENGTH for result in answer.workloads)
     everything = is_long and st.toggle("Show every option")
     show_titled(joint_sections(answer))
     for report in workload_reports(answer, everything):
         if len(answer.workloads) > 1:
-            st.divider()
-            show_text(f"Workload: {report.name}", "subheading")
+            show_text(f"Workload: {report.name}", "workload")
         if report.costs:
             show_section(report.costs[0])
             show_titled([*report.costs[1:], *report.cost_details])

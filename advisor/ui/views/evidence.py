@@ -70,7 +70,7 @@ def _head_to_head(chosen: RunFilter, names: list[str]) -> None:
 
 
 def page() -> None:
-    st.title("Evidence")
+    st.title("Evidence", anchor=False)
     try:
         facets = evidence.facets()
     except InputError as error:

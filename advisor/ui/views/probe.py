@@ -15,7 +15,8 @@ from advisor.services.probing.latest import latest_probe, start_alone
 from advisor.services.probing.request import ProbeRequest
 from advisor.services.probing.run import Probe
 from advisor.ui.blocks import errors_shown, show_block, show_error, show_legend, show_section, show_text
-from advisor.ui.draft import draft, reset_widgets, scenario_of
+from advisor.ui.draft import draft, scenario_of
+from advisor.ui.hardware_form import use_this_machine
 from advisor.ui.navigation import REQUIREMENTS
 from advisor.ui.probe_form import probe_form
 
@@ -24,19 +25,12 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def _machine() -> None:
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         measures = st.button("Measure memory bandwidth")
-        adopts = st.button("Use this machine in the scenario", help="Replaces the scenario's hardware.")
-    report = this_machine(measure=False)
-    if measures or (adopts and not report.read_bandwidth_gb_s):
-        with st.spinner("Measuring memory bandwidth, for up to 20 s..."):
-            report = this_machine(measure=True)
-    if adopts:
-        draft()["hardware"] = [each["known"] for each in report.model_dump(mode="json")["hardware"]]
-        reset_widgets()
-        lacking = [f"{each.name} needs {', '.join(each.lacking)}" for each in report.hardware if each.lacking]
-        show_text("; ".join(["The scenario now has this machine's hardware", *lacking]) + ".", "subheading")
-        st.page_link(REQUIREMENTS, label="Open the requirements")
+        if use_this_machine("Use this machine in the scenario"):
+            st.page_link(REQUIREMENTS, label="Done. Open the requirements")
+    with st.spinner("Measuring memory bandwidth, for up to 20 s..."):
+        report = this_machine(measure=measures)
     with st.expander("This machine's hardware", expanded=measures):
         show_section(Section("", machine_blocks(report)))
 
@@ -107,7 +101,7 @@ def _new_probe() -> None:
 
 
 def page() -> None:
-    st.title("Probe")
+    st.title("Probe", anchor=False)
     if st.get_option("server.address") not in LOOPBACK:
         show_text(
             "This app is open to other computers, so it starts no probe. Run `advisor probe` on the "

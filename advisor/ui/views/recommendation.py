@@ -1,52 +1,78 @@
 """The ranked options."""
 
+from functools import partial
+
 import streamlit as st
 
-from advisor.domain.recommendation import CRITERION_LABELS, SHORTLIST_LENGTH
-from advisor.report.document import Section
-from advisor.report.outline import closing_sections, joint_sections, workload_reports
+from advisor.catalog.scenarios import example_paths, read_scenario
+from advisor.domain.recommendation import CRITERION_LABELS, SHORTLIST_LENGTH, Recommendation
+from advisor.report.differences import differences_section
+from advisor.report.outline import WorkloadReport, closing_sections, joint_sections, workload_reports
+from advisor.services.kept_scenarios import saved_scenario, saved_times
+from advisor.services.recommend import recommend
 from advisor.ui.answer import answer_or_stop
-from advisor.ui.blocks import show_legend, show_section, show_sources, show_text, show_titled
+from advisor.ui.blocks import (
+    errors_shown,
+    show_legend,
+    show_open_tab,
+    show_section,
+    show_sources,
+    show_text,
+    show_titled,
+)
 from advisor.ui.draft import draft
 from advisor.ui.fields import Fields
 from advisor.ui.navigation import COST, MEMO
 
 INDEPENDENT_HELP = "Ranks again without vendors' measurements, and says whether the answer changes."
+SAVED, EXAMPLE = "Saved: ", "Example: "
 
 
 def _weights() -> None:
     weights = Fields(draft()).inner("weights")
-    with st.sidebar:
-        st.subheader("Weights")
-        for criterion, label in CRITERION_LABELS.items():
-            weights.slider(criterion, label)
-        st.caption("Only their proportions count.")
-        Fields(draft()).switch("independent_only", "Independent evidence only", help=INDEPENDENT_HELP)
-        st.page_link(COST, label="See and change the costs")
-        st.page_link(MEMO, label="Get the memo")
+    st.subheader("Weights", anchor=False)
+    for criterion, label in CRITERION_LABELS.items():
+        weights.slider(criterion, label)
+    st.caption("Only their proportions count.")
+    Fields(draft()).switch("independent_only", "Independent evidence only", help=INDEPENDENT_HELP)
 
 
-def _tabs(sections: list[Section]) -> None:
-    for tab, section in zip(st.tabs([section.title for section in sections]), sections, strict=True):
-        with tab:
-            show_section(section)
+def _comparison(answer: Recommendation) -> None:
+    names = [*(SAVED + name for name in saved_times()), *(EXAMPLE + name for name in example_paths())]
+    if chosen := st.sidebar.selectbox("Compare with", names, None, placeholder="another scenario"):
+        name = chosen.partition(": ")[2]
+        other = saved_scenario(name) if chosen.startswith(SAVED) else read_scenario(example_paths()[name])
+        with st.spinner("Sizing the other scenario...", show_time=True):
+            section = differences_section({"This scenario": answer, chosen: recommend(other)})
+        with st.container(border=True):
+            show_titled([section])
+
+
+def _workload(report: WorkloadReport) -> None:
+    show_section(report.decision)
+    show_titled(report.ranking)
+    st.subheader("Next steps and details", anchor=False)
+    views = {each.title: partial(show_section, each) for each in (*report.outlook, *report.details)}
+    show_open_tab(views, key=f"details {report.name}")
 
 
 def page() -> None:
-    _weights()
+    with st.sidebar:
+        _weights()
+    st.title("Recommendation", anchor=False)
     answer = answer_or_stop()
-    st.title("Recommendation")
-    show_text(answer.scenario.title, "body")
+    show_text(answer.scenario.title, "note")
     is_long = any(len(result.options) > SHORTLIST_LENGTH for result in answer.workloads)
     everything = is_long and st.sidebar.toggle("Show every option")
-    show_titled(joint_sections(answer))
+    with st.container(), errors_shown():
+        _comparison(answer)
+    st.sidebar.page_link(COST, label="See and change the costs")
+    st.sidebar.page_link(MEMO, label="Get the memo")
     for report in workload_reports(answer, everything):
         if len(answer.workloads) > 1:
-            st.divider()
-            show_text(f"Workload: {report.name}", "subheading")
-        show_section(report.decision)
-        show_titled([*report.ranking, *report.costs, *report.outlook])
-        _tabs(report.details)
+            show_text(f"Workload: {report.name}", "workload")
+        _workload(report)
+    show_titled(joint_sections(answer))
     st.divider()
     for section in closing_sections(answer):
         with st.expander(section.title):
