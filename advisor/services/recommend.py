@@ -128,8 +128,9 @@ def _recommend(
 
 
 def _with_sources(answer: Recommendation) -> Recommendation:
-    # The percentiles are the bulk of the text, and cite what ttft_ms does.
-    bulk = {"workloads": {"__all__": {"options": {"__all__": {"percentiles"}}}}}
+    # These are the bulk of the text, and cite nothing that ttft_ms, tco_usd and the scores do not.
+    repeats = {"percentiles", "rubric", "total_score", "goodput", "max_load", "slo_chance", "compose_file"}
+    bulk = {"workloads": {"__all__": {"options": {"__all__": repeats}}}}
     quoted = set(answer.model_dump_json(exclude=bulk).split('"'))
     cited = [key for key in sources() if key in quoted]
     for result in answer.workloads:
