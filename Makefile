@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-light-engines test-engines lint fit bench
+.PHONY: run test test-browser test-light-engines test-engines lint fit bench
 
 run: .venv/installed
 	$(BIN)/advisor ui
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q
+
+# It needs chromium or google-chrome on the PATH.
+test-browser: .venv/installed-dev
+	$(BIN)/pytest -q -m browser tests/browser
 
 # These download a 270 MB model, and need micromamba.
 test-light-engines: .venv/installed-openvino .engines/llama.cpp/installed

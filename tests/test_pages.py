@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -26,6 +27,13 @@ def visit(app, page):
     return " ".join(element.proto.body for element in app.get("html"))
 
 
+def words(app, page, tab=None):
+    """The text of a page, with one of the first workload's tabs open."""
+    if tab:
+        app.session_state[f"details {app.session_state.draft['workloads'][0]['name']}"] = tab
+    return re.sub(r"<[^>]*>", "", visit(app, page))
+
+
 def open_example(app, name):
     labelled(app.selectbox, "Start from an example").select(name).run()
     assert not app.exception
@@ -37,6 +45,9 @@ def test_each_example_loads_and_gives_the_command_lines_answer(app, example, nam
     assert labelled(app.text_input, "Title").value == example(name).scenario.title
     shown = visit(app, "recommendation")
     for result in example(name).workloads:
+        if len(example(name).workloads) > 1:
+            labelled(app.selectbox, "Show in detail").select(result.name)
+            shown = visit(app, "recommendation")
         expected = [value_text(option.tco_usd) for option in result.options[:5]] or ["Memory bandwidth"]
         assert [text for text in expected if text not in shown] == []
 
@@ -44,8 +55,7 @@ def test_each_example_loads_and_gives_the_command_lines_answer(app, example, nam
 def test_a_changed_value_survives_other_pages(app):
     open_example(app, "thousand-agents")
     labelled(app.number_input, "Users").set_value(200).run()
-    assert 'Users<div class="advisor-small"></div></td><td><div' in (shown := visit(app, "recommendation"))
-    assert '"advisor-value">200<' in shown
+    assert "Users200 assumption" in words(app, "recommendation", "Requirements")
     visit(app, "memo")
     assert [button.proto.label for button in app.get("download_button")] == ["Download the PDF"]
     visit(app, "requirements")
@@ -54,9 +64,9 @@ def test_a_changed_value_survives_other_pages(app):
 
 def test_weights_reorder_the_options(app):
     open_example(app, "thousand-agents")
-    assert "x L40S (" in visit(app, "recommendation")
+    assert re.search(r"Run \S+ with \S+ on \d+ \S L40S, ", words(app, "recommendation"))
     labelled(app.slider, "TCO").set_value(0).run()
-    assert "x H100 SXM (" in visit(app, "recommendation")
+    assert re.search(r"Run \S+ with \S+ on \d+ \S H100 SXM, ", words(app, "recommendation"))
 
 
 def test_a_bad_value_is_explained_on_every_page(app):
@@ -120,7 +130,7 @@ def test_the_cost_page_changes_a_price_and_a_line_for_every_page(app):
     assert "usd: missing" in visit(app, "cost")
     labelled(app.number_input, "Amount over the horizon (USD)").set_value(12345).run()
     for page in ("cost", "recommendation"):
-        assert "staff $12,345 [assumption]" in (shown := visit(app, page)) and "space $" not in shown
+        assert "staff $12,345 assumption" in (shown := words(app, page, "Cost")) and "space $" not in shown
 
 
 def test_the_form_sets_the_shape_the_baseline_and_the_must_haves(app):

@@ -108,12 +108,11 @@ class Option(Record):
 
 
 def leaders(options: Sequence[Option], count: int) -> list[int]:
-    """The first two places, and then the best with other hardware, another engine or another packaging."""
+    """The first two places, and then in turn the best with another engine, and with other hardware."""
     places = list(range(min(2, len(options))))
-    for key in ("hardware", "engine", "framework"):
-        for place in shortlist(options):
-            if getattr(options[place], key) not in {getattr(options[each], key) for each in places}:
-                places.append(place)
+    for key in ("engine", "hardware") * count + ("framework",) * count:
+        shown = {getattr(options[each], key) for each in places}
+        places += [each for each in shortlist(options) if getattr(options[each], key) not in shown][:1]
     return sorted(places[:count])
 
 

@@ -36,7 +36,7 @@ def differences_section(answers: dict[str, Recommendation]) -> Section:
     ]
     rows: list[list[Cell]] = [
         [key, *(each.get(key, "not set") for each in inputs)]
-        for key in inputs[0] | inputs[1]
+        for key in sorted(inputs[0] | inputs[1])
         if inputs[0].get(key) != inputs[1].get(key)
     ]
     changed = (
@@ -80,4 +80,4 @@ def _flat(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
     elif isinstance(value, list):
         yield from [(path, ", ".join(map(str, value)))] if value else []
     elif value is not False:
-        yield path, f"{value:,.12g}" if isinstance(value, float) else "yes" if value is True else str(value)
+        yield path, "yes" if value is True else value if isinstance(value, str) else f"{value:,.12g}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from advisor.domain.figure import Figure, estimated
+from advisor.domain.figure import Figure, Provenance, estimated
 from advisor.domain.recommendation import CRITERION_LABELS, Option, Recommendation, WorkloadResult
 from advisor.domain.scenario import Workload
 from advisor.report.comparison import EVIDENCE_LABELS, Placed
@@ -28,7 +28,7 @@ def axes_section(answer: Recommendation, workload: Workload, result: WorkloadRes
         f"Latency\nTTFT {percentile} at your peak": lambda each: each.ttft_ms,
         f"Latency\nTPOT {percentile} at your peak": lambda each: each.tpot_ms,
         "Multi-GPU scaling\ndecoding speed on twice the devices": _profiled("doubling_speedup"),
-        "Hardware affinity\nshare of the device's limit reached": _profiled("ceiling_share"),
+        "Hardware affinity\none request's share of the device's top speed": _profiled("ceiling_share"),
         "Evidence\ncalibrated on": lambda each: EVIDENCE_LABELS[each.measured_on],
         "Lock-in\n100 is easiest to leave": lambda each: each.score_figures["lock_in"],
         "Operations\n100 is least work": lambda each: each.score_figures["ops_cost"],
@@ -90,8 +90,20 @@ def _labels(shown: Placed) -> list[str]:
     return [f"{place}. {option_name(option)}" for place, option in shown]
 
 
+def _rounded(size: Figure) -> Figure:
+    """No size of memory is estimated to better than this."""
+    is_estimate = size.provenance is Provenance.ESTIMATE
+    return (
+        size.model_copy(
+            update={"value": round(size.known, 1) if size.known > 1 else float(f"{size.known:.2g}")}
+        )
+        if is_estimate
+        else size
+    )
+
+
 def memory_section(name: str, shown: Placed) -> Section:
-    memories = [option.memory for _, option in shown]
+    memories = [{name: _rounded(size) for name, size in option.memory.items()} for _, option in shown]
     rows: list[list[Cell]] = [
         [label, *memory.values()] for label, memory in zip(_labels(shown), memories, strict=True)
     ]

@@ -13,6 +13,7 @@ from advisor.services.recommend import recommend
 from advisor.ui.answer import answer_or_stop
 from advisor.ui.blocks import (
     errors_shown,
+    show_block,
     show_legend,
     show_open_tab,
     show_section,
@@ -52,7 +53,9 @@ def _workload(report: WorkloadReport) -> None:
     show_section(report.decision)
     show_titled(report.ranking)
     st.subheader("Next steps and details", anchor=False)
-    views = {each.title: partial(show_section, each) for each in (*report.outlook, *report.details)}
+    views = {
+        each.title: partial(show_section, each) for each in (*report.outlook, *report.costs, *report.details)
+    }
     show_open_tab(views, key=f"details {report.name}")
 
 
@@ -68,11 +71,15 @@ def page() -> None:
         _comparison(answer)
     st.sidebar.page_link(COST, label="See and change the costs")
     st.sidebar.page_link(MEMO, label="Get the memo")
-    for report in workload_reports(answer, everything):
-        if len(answer.workloads) > 1:
+    reports = {report.name: report for report in workload_reports(answer, everything)}
+    name = next(iter(reports))
+    if len(reports) > 1:
+        for report in reports.values():
             show_text(f"Workload: {report.name}", "workload")
-        _workload(report)
-    show_titled(joint_sections(answer))
+            show_block(report.decision.blocks[0])
+        show_titled(joint_sections(answer))
+        name = st.selectbox("Show in detail", list(reports), width=400)
+    _workload(reports[name])
     st.divider()
     for section in closing_sections(answer):
         with st.expander(section.title):
