@@ -8,6 +8,7 @@ from advisor.catalog.scenarios import example_paths, presets, read_scenario
 from advisor.catalog.validation import validated
 from advisor.domain.base import InputError
 from advisor.domain.figure import Provenance, estimated
+from advisor.domain.progress import progress_to
 from advisor.domain.scenario import Workload
 from advisor.report.document import Sentence, parts_of
 from advisor.services import kept_scenarios
@@ -119,3 +120,12 @@ def test_a_cookie_names_only_a_draft(own_home, tmp_path):
         None,
         None,
     ]
+
+
+def test_a_search_reports_its_progress(edited):
+    steps = []
+    with progress_to(lambda *step: steps.append(step)):
+        recommend(
+            read_scenario(edited("which-accelerator", {"requests_per_s = 8": "requests_per_s = 1.234"}))
+        )
+    assert steps[:3] == [(1, 3), (2, 3), (3, 3)]

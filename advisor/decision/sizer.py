@@ -14,6 +14,7 @@ from advisor.decision.question import Question, Site
 from advisor.decision.scores import performance_points, yardstick_usd
 from advisor.decision.sizing import Fleet, Margin, best_fleet, load_headroom, most_load_scale, sizing_slowness
 from advisor.domain.framework import Framework
+from advisor.domain.progress import report_progress
 from advisor.domain.recommendation import Rejection
 from advisor.performance.deployment import Deployment
 from advisor.performance.serving import SharedTrials, Simulator
@@ -76,7 +77,11 @@ def _sized(question: Question, fleet: Fleet) -> Sized:
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-        return list(pool.map(work, items) if len(items) > 1 else map(work, items))
+        results = []
+        for result in pool.map(work, items) if len(items) > 1 else map(work, items):
+            results.append(result)
+            report_progress(len(results), len(items))
+        return results
 
 
 def unpriced(site: Site) -> Site:

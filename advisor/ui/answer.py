@@ -5,7 +5,9 @@ import gc
 import streamlit as st
 
 from advisor.domain.base import InputError
+from advisor.domain.progress import progress_to
 from advisor.domain.recommendation import Recommendation
+from advisor.domain.scenario import Scenario
 from advisor.services.recommend import recommend
 from advisor.ui.blocks import show_error
 from advisor.ui.draft import draft, scenario_of
@@ -14,12 +16,26 @@ from advisor.ui.navigation import REQUIREMENTS
 
 # An answer is many small, lasting objects. At Python's default, making one sets off full collections.
 gc.set_threshold(50_000)
+STEPS_WORTH_A_BAR = 3
+
+
+def answer_with_progress(scenario: Scenario, with_curves: bool = False) -> Recommendation:
+    bar = st.empty()
+
+    def show(done: int, steps: int) -> None:
+        if steps >= STEPS_WORTH_A_BAR:
+            bar.progress(done / steps, f"{done} of {steps}")
+
+    with st.spinner("Sizing each framework on each device...", show_time=True), progress_to(show):
+        try:
+            return recommend(scenario, with_curves=with_curves)
+        finally:
+            bar.empty()
 
 
 def answer_or_stop(form: Fields | None = None, with_curves: bool = True) -> Recommendation:
     try:
-        with st.spinner("Sizing each framework on each device...", show_time=True):
-            return recommend(scenario_of(draft()), with_curves=with_curves)
+        return answer_with_progress(scenario_of(draft()), with_curves)
     except InputError as error:
         if form:
             form.show_beside_fields(error)

@@ -25,7 +25,7 @@ COOKIE, COOKIE_S = "advisor_draft", 90 * 86_400
 def draft() -> dict[str, Any]:
     if "draft" not in st.session_state:
         load(read_scenario(example_paths()[FIRST_EXAMPLE]))
-        st.session_state.draft = kept_draft(str(st.context.cookies.get(COOKIE))) or st.session_state.draft
+        st.session_state.draft |= kept_draft(str(st.context.cookies.get(COOKIE))) or {}
     fields: dict[str, Any] = st.session_state.draft
     return fields
 

@@ -104,7 +104,13 @@ class Fields:
             del entries[index]
             reset_widgets()
 
-        st.button("Remove", key=self.widget_key("remove"), type="tertiary", on_click=remove)
+        st.button(
+            "Remove",
+            key=self.widget_key("remove"),
+            type="tertiary",
+            icon=":material/delete:",
+            on_click=remove,
+        )
 
     def form_choice(self, name: str, label: str, forms: dict[str, dict[str, Any]], current: str) -> None:
         """Switches between forms of a table; each form lists the fields that it starts with."""

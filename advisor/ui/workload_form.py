@@ -47,7 +47,10 @@ def workloads_form(scenario: Fields) -> None:
             _load(fields)
             _slo(fields.inner("slo"))
             fields.place()
-            with st.expander("Precisions, frameworks, prefix caching and bursts"):
+            chosen = f" (only {', '.join(names)})" if (names := fields.table.get("precisions")) else ""
+            with st.expander(
+                f"Precisions{chosen}, frameworks, prefix caching and bursts", key=fields.widget_key("more")
+            ):
                 if len(entries) == 1:
                     fields.text("name", "Workload name")
                 _options(fields)
@@ -56,9 +59,9 @@ def workloads_form(scenario: Fields) -> None:
                 _alternatives(scenario, fields)
             if len(entries) > 1:
                 fields.remove_button(entries, index)
-    names = (f"workload {number}" for number in count(len(entries) + 1))
-    name = next(name for name in names if all(entry.get("name") != name for entry in entries))
-    blank = {"name": name, "requests_per_s": None, "slo": {"percentile": 95}}
+    unused = (f"workload {number}" for number in count(len(entries) + 1))
+    name = next(name for name in unused if all(entry.get("name") != name for entry in entries))
+    blank = {"name": name} | deepcopy(presets()["Chat"])
     st.button("Add a workload", on_click=entries.append, args=(blank,))
 
 
@@ -76,7 +79,9 @@ def _presets(fields: Fields) -> None:
             ):
                 fields.table.pop(replaced, None)
             preset = deepcopy(presets()[name])
-            fields.table.update(preset | {"slo": fields.table["slo"] | preset["slo"]})
+            # One user's desktop has no spare, and every service keeps the target that it was given.
+            availability = None if preset.get("concurrency") == 1 else fields.table["slo"].get("availability")
+            fields.table.update(preset | {"slo": preset["slo"] | {"availability": availability}})
             reset_widgets()
 
     help_text = (

@@ -9,8 +9,7 @@ from advisor.domain.recommendation import CRITERION_LABELS, SHORTLIST_LENGTH, Re
 from advisor.report.differences import differences_section
 from advisor.report.outline import WorkloadReport, closing_sections, joint_sections, workload_reports
 from advisor.services.kept_scenarios import saved_scenario, saved_times
-from advisor.services.recommend import recommend
-from advisor.ui.answer import answer_or_stop
+from advisor.ui.answer import answer_or_stop, answer_with_progress
 from advisor.ui.blocks import (
     errors_shown,
     show_block,
@@ -43,8 +42,7 @@ def _comparison(answer: Recommendation) -> None:
     if chosen := st.sidebar.selectbox("Compare with", names, None, placeholder="another scenario"):
         name = chosen.partition(": ")[2]
         other = saved_scenario(name) if chosen.startswith(SAVED) else read_scenario(example_paths()[name])
-        with st.spinner("Sizing the other scenario...", show_time=True):
-            section = differences_section({"This scenario": answer, chosen: recommend(other)})
+        section = differences_section({"This scenario": answer, chosen: answer_with_progress(other)})
         with st.container(border=True):
             show_titled([section])
 
