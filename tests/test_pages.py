@@ -64,9 +64,9 @@ def test_a_changed_value_survives_other_pages(app):
 
 def test_weights_reorder_the_options(app):
     open_example(app, "thousand-agents")
-    assert re.search(r"Run \S+ with \S+ on \d+ \S L40S, ", words(app, "recommendation"))
+    assert re.search(r"Run \S+ with \S+ on \d+ \S L40S", words(app, "recommendation"))
     labelled(app.slider, "TCO").set_value(0).run()
-    assert re.search(r"Run \S+ with \S+ on \d+ \S H100 SXM, ", words(app, "recommendation"))
+    assert re.search(r"Run \S+ with \S+ on \d+ \S H100 SXM", words(app, "recommendation"))
 
 
 def test_a_bad_value_is_explained_on_every_page(app):

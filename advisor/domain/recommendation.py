@@ -110,7 +110,9 @@ class Option(Record):
 def leaders(options: Sequence[Option], count: int) -> list[int]:
     """The first two places, and then in turn the best with another engine, and with other hardware."""
     places = list(range(min(2, len(options))))
-    for key in ("engine", "hardware") * count + ("framework",) * count:
+    # A short list of hardware is the very question, so all of it is shown.
+    turns = ("hardware",) * count * (len({each.hardware for each in options}) < count)
+    for key in turns + ("engine", "hardware") * count + ("framework",) * count:
         shown = {getattr(options[each], key) for each in places}
         places += [each for each in shortlist(options) if getattr(options[each], key) not in shown][:1]
     return sorted(places[:count])

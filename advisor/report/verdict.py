@@ -1,5 +1,6 @@
 """The decision in words: what to run, why, how sure, and what to do next."""
 
+from advisor.domain.figure import estimated
 from advisor.domain.figure_text import counted, listed
 from advisor.domain.recommendation import (
     CRITERION_WORDS,
@@ -99,7 +100,9 @@ def _lead(answer: Recommendation, result: WorkloadResult) -> str:
         result.model_name.rpartition("/")[2] or result.model_name,
         [each for each in others if each.ties_with_first],
     )
-    choice = f"Run {model} with {first.framework_name} on {first.devices:,} x {first.hardware_name}, "
+    aside = f" (of {first.devices_to_buy:,} to buy)" if first.devices_to_buy > first.devices else ""
+    aside += " that a larger workload leaves free" * _uses_room_left(first)
+    choice = f"Run {model} with {first.framework_name} on {first.devices:,} x {first.hardware_name}{aside}, "
     cost = (
         "at an unknown cost"
         if first.tco_usd.value is None
@@ -117,6 +120,13 @@ def _lead(answer: Recommendation, result: WorkloadResult) -> str:
         rival = tied[0].framework_name if tied[0].hardware == first.hardware else option_name(tied[0])
         why += f", but in a tie with {rival}" + (f" and {len(tied) - 1} more" if tied[1:] else "")
     return Sentence(choice, cost, ": its chance of meeting the SLO is ", first.slo_chance, f", and it {why}.")
+
+
+def _uses_room_left(option: Option) -> bool:
+    is_paid_for = (
+        option.devices_rented or option.devices_to_buy or option.purchase_usd.value or option.sunk_usd
+    )
+    return option.tco_usd.value is not None and not is_paid_for
 
 
 def _edges(answer: Recommendation, first: Option, second: Option) -> tuple[str | None, str | None]:
@@ -164,10 +174,13 @@ def _spend(result: WorkloadResult) -> str:
             f"{option.devices_to_buy:,} x {option.hardware_name}{whole}" if option.devices_to_buy else "hosts"
         )
         text = Sentence(f"Buy {bought} for ", option.purchase_usd, ".")
-    elif option.sunk_usd:
-        text = "The hardware is already owned, so its price is sunk."
-    else:
+        if (left := option.cost_lines.get("Value left")) and left.value:
+            worth = estimated(-left.value, left.unit, left.formula or "", left.sources)
+            text += Sentence(" The TCO deducts the ", worth, " that is left of its value at the end.")
+    elif _uses_room_left(option):
         text = "It goes into room left on the servers that a larger workload buys."
+    else:
+        text = "The hardware is already owned, so its price is sunk."
     if len(set(option.devices_by_year)) > 1:
         text += (
             " That is over the horizon: the first year runs on "

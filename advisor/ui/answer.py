@@ -24,7 +24,7 @@ def answer_with_progress(scenario: Scenario, with_curves: bool = False) -> Recom
 
     def show(done: int, steps: int) -> None:
         if steps >= STEPS_WORTH_A_BAR:
-            bar.progress(done / steps, f"{done} of {steps}")
+            bar.progress(done / steps, f"{done} of {steps} kinds of device, for this step")
 
     with st.spinner("Sizing each framework on each device...", show_time=True), progress_to(show):
         try:
