@@ -111,7 +111,7 @@ def test_a_cost_claim_is_recomputed_on_the_users_scenario(example):
     tco = next(check for check in audit.checks if check.metric == "tco")
     _, ours, theirs, ratio, claimed = tco.workings.rows[0]
     assert (ours, theirs) == (options["tensorrt-llm"].tco_usd, options["vllm"].tco_usd)
-    assert (ratio.value, value_text(claimed)) == (ours.value / theirs.value, "0.78 x")
+    assert (ratio.value, value_text(claimed)) == (ours.value / theirs.value, "0.78x")
     assert len(audit.checks) == 2 and all(check.workings for check in audit.checks)
 
 

@@ -57,7 +57,10 @@ def test_a_changed_value_survives_other_pages(app):
     labelled(app.number_input, "Users").set_value(200).run()
     assert "Users200 assumption" in words(app, "recommendation", "Requirements")
     visit(app, "memo")
-    assert [button.proto.label for button in app.get("download_button")] == ["Download the PDF"]
+    assert [button.proto.label for button in app.get("download_button")] == [
+        "Download the PDF",
+        "Download as Markdown",
+    ]
     visit(app, "requirements")
     assert labelled(app.number_input, "Users").value == 200
 

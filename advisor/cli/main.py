@@ -77,16 +77,17 @@ def recommend(
 @app.command()
 def memo(
     scenario: ScenarioPath,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The PDF to write.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write: .pdf or .md.")],
     independent_only: IndependentOnly = False,
 ) -> None:
-    """Write the decision memo as a PDF."""
-    require_suffix(output, ".pdf")
+    """Write the decision memo, as a PDF or as Markdown."""
+    require_suffix(output, ".pdf", ".md")
     with input_errors_reported():
         answer = answer_to(scenario, independent_only, with_curves=True)
         from advisor.services.memo import write_memo
 
-        write_memo(answer, output)
+        if warning := write_memo(answer, output):
+            typer.echo(f"warning: {warning}", err=True)
     typer.echo(f"Wrote {output}")
 
 

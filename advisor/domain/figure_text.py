@@ -53,6 +53,8 @@ def value_text(figure: Figure) -> str:
     amount = _amount_text(figure, figure.value)
     if figure.unit.startswith("USD"):
         return amount + figure.unit.removeprefix("USD")
+    if figure.unit in ("%", "x"):
+        return amount + figure.unit
     return amount if figure.unit in ("", "points", "share") else f"{amount} {figure.unit}"
 
 

@@ -23,6 +23,7 @@ from advisor.domain.terms import Number as Number
 
 MIN_REQUESTS_PER_S = 1e-6
 MAX_TOKENS = 2_000_000
+MAX_NOTES_CHARACTERS = 10_000
 
 Tokens = Annotated[Count, Field(ge=1, le=MAX_TOKENS)]
 PromptTokens = Annotated[Count, Field(ge=0, le=MAX_TOKENS)]
@@ -168,6 +169,13 @@ class Workload(Record):
         return self.concurrency or self.users
 
 
+class MemoDetails(Record):
+    title: Name | None = None  # in place of the scenario's
+    author: Name | None = None
+    organisation: Name | None = None
+    notes: str = Field(default="", max_length=MAX_NOTES_CHARACTERS)
+
+
 class Scenario(Record):
     title: Name = "Inference stack decision"
     deployment: Market = "datacentre"  # the part of the catalogue that is searched if no hardware is listed
@@ -182,6 +190,7 @@ class Scenario(Record):
     costs: Costs = Field(default_factory=Costs)
     team: Team = Field(default_factory=Team)
     sizing: Sizing = Field(default_factory=Sizing)
+    memo: MemoDetails = Field(default_factory=MemoDetails)
 
 
 class Tuning(Record):

@@ -23,7 +23,7 @@ SHIPPED_CSV = "header = true, delim = ',', quote = '\"', escape = '\"', all_varc
 FROM_SOURCE = ("publisher", "verification", "licence", "url")  # unless a row has its own
 LOCK_WAIT_S = 20.0
 # One process cannot hold a file both read-only and for writing, so its threads take turns.
-_TURN = threading.Lock()
+_TURN = threading.RLock()
 
 
 def store_path() -> Path:

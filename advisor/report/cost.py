@@ -3,11 +3,12 @@
 from advisor.decision.cost import LINE_ORDER, PORTING
 from advisor.decision.thresholds import NO_PRICE_WINS
 from advisor.domain.figure import Figure
-from advisor.domain.figure_text import capitalised, counted, listed, tagged_text
+from advisor.domain.figure_text import capitalised, counted, listed
 from advisor.domain.recommendation import Option, Recommendation, WorkloadResult
 from advisor.report.comparison import Placed, placed
-from advisor.report.document import Block, Cell, Section, Table, Text
+from advisor.report.document import Block, Cell, Section, Sentence, Table, Text
 from advisor.report.naming import horizon_text, is_baseline, option_name, or_why_not
+from advisor.report.sentences import joined, sourced
 
 UNPRICED_SHOWN = 5
 OPTION_COLUMNS = 4
@@ -18,9 +19,11 @@ def sourcing_sections(answer: Recommendation, result: WorkloadResult) -> list[Se
         return []
     first, horizon = result.options[0], horizon_text(answer)
     lines = [_line_text(name, line) for name, line in first.cost_lines.items() if line.value != 0]
-    text = f"{option_name(first)}, over the {horizon} horizon: {', '.join(lines) or 'nothing'}."
+    text = Sentence(
+        f"{option_name(first)}, over the {horizon} horizon: ", joined(", ", lines) or "nothing", "."
+    )
     if first.sunk_usd and first.sunk_usd.value:
-        text += f" Owned devices that list at {tagged_text(first.sunk_usd)} are sunk, and not counted."
+        text += Sentence(" Owned devices that list at ", first.sunk_usd, " are sunk, and not counted.")
     rows: list[list[Cell]] = [
         [
             way.terms + (f"\n{capitalised(way.tco_usd.reason)}." if way.tco_usd.reason else ""),
@@ -36,9 +39,9 @@ def sourcing_sections(answer: Recommendation, result: WorkloadResult) -> list[Se
         "Per million\noutput tokens",
         "Beats the API from,\nin output a month",
     ]
-    notes = [f"You would use {tagged_text(sourcing.output_tokens_per_month)} of output a month."]
+    notes: list[str] = [Sentence("You would use ", sourcing.output_tokens_per_month, " of output a month.")]
     if (months := sourcing.owning_pays_after_months) and months.value is not None:
-        notes.append(f"Against the first rent shown, buying pays back in {tagged_text(months)}.")
+        notes.append(Sentence("Against the first rent shown, buying pays back in ", months, "."))
     if sourcing.staff_decides:
         notes.append("The API is the cheaper only because of our assumptions for staff and porting time.")
     note = (
@@ -49,7 +52,7 @@ def sourcing_sections(answer: Recommendation, result: WorkloadResult) -> list[Se
     blocks: list[Block] = [
         Text(text),
         Table(header, rows, [1.6, 0, 0, 1]),
-        Text(" ".join([*notes, *_mixed_bases(answer, result)])),
+        Text(joined(" ", [*notes, *_mixed_bases(answer, result)])),
         Text(note, "note"),
     ]
     return [Section("Cost", blocks, is_essential=True)]
@@ -57,8 +60,8 @@ def sourcing_sections(answer: Recommendation, result: WorkloadResult) -> list[Se
 
 def _line_text(name: str, line: Figure) -> str:
     if line.value is None or line.value > 0:
-        return f"{name.lower()} {tagged_text(line)}"
-    return f"less {tagged_text(line.model_copy(update={'value': -line.value}))} of {name.lower()}"
+        return Sentence(f"{name.lower()} ", line)
+    return Sentence("less ", line.model_copy(update={"value": -line.value}), f" of {name.lower()}")
 
 
 def _mixed_bases(answer: Recommendation, result: WorkloadResult) -> list[str]:
@@ -182,7 +185,11 @@ def _fleet_text(option: Option) -> str:
 
 def workings_section(first: Option) -> Section:
     rows: list[list[Cell]] = [
-        [name, line, f"{capitalised(line.formula or line.reason or 'as you typed it')}."]
+        [
+            name,
+            line,
+            sourced(f"{capitalised(line.formula or line.reason or 'as you typed it')}.", line.sources),
+        ]
         for name, line in first.cost_lines.items()
     ]
     return Section("Workings", [Table(["Line", "Amount", option_name(first)], rows, [0, 0, 1])])

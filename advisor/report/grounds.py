@@ -14,6 +14,7 @@ from advisor.domain.terms import LIMIT_LABELS
 from advisor.report.comparison import Placed
 from advisor.report.document import Bullets, Cell, Section, Table, Text
 from advisor.report.naming import percentile_text
+from advisor.report.sentences import sourced
 
 REJECTION_ROWS = 30
 HARDWARE_NAMED = 3
@@ -120,7 +121,8 @@ def rejections_section(result: WorkloadResult, everything: bool = False) -> Sect
         if not everything and HARDWARE_NAMED < len(names) < hardware_count:
             where = f"{names[0]} and {len(names) - 1} more"
         differs = len({entry.reason for entry in entries}) > 1
-        rows.append([", ".join(framework_names), where, f"On {names[0]}: " * differs + entries[0].reason])
+        reason = sourced(f"On {names[0]}: " * differs + entries[0].reason, entries[0].sources)
+        rows.append([", ".join(framework_names), where, reason])
     if not rows:
         return Section("Ruled out", [Text("Nothing was ruled out.")])
     note = "Figures in these reasons are estimates, unless they are tagged otherwise or are your own limits."

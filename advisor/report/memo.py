@@ -1,172 +1,128 @@
-"""The PDF memo. Everything reaches the template as JSON, so markup in a user's text stays text."""
+"""The memo as a PDF. Everything reaches the template as JSON, so markup in a user's text stays text."""
 
 import json
-from collections.abc import Iterable
+import re
+from dataclasses import asdict
 from datetime import date
-from importlib.util import find_spec
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import typst
 
-from advisor.catalog.scenarios import scenario_toml
-from advisor.catalog.sources import source_of
 from advisor.domain.claim import Audit
-from advisor.domain.figure import Figure, sources_of
-from advisor.domain.figure_text import PROVENANCE_LABELS, interval_text, value_text
+from advisor.domain.figure import Figure
+from advisor.domain.figure_text import PROVENANCE_LABELS, interval_text
 from advisor.domain.recommendation import Recommendation
-from advisor.domain.scenario import Scenario
-from advisor.report.claims import memo_sections
-from advisor.report.document import (
-    Block,
-    Bullets,
-    Cell,
-    CurveChart,
-    IntervalChart,
-    KeyFigures,
-    Section,
-    StackChart,
-    Table,
-    Text,
-)
-from advisor.report.outline import closing_sections, joint_sections, workload_reports
-from advisor.report.print_chart import AXIS_PT, ROW_PT, panel_svg
-from advisor.report.style import PROVENANCE_COLOURS, PROVENANCE_MEANINGS
+from advisor.report.citations import Citations, Mark, caption_of, spans_of
+from advisor.report.document import Block, Bullets, Cell, KeyFigures, Section, Table, Text
+from advisor.report.memo_fonts import FOLDERS, script_of
+from advisor.report.memo_outline import Chapter, Memo, memo_of
+from advisor.report.print_chart import shapes_of
+from advisor.report.style import LIMIT_COLOUR, PROVENANCE_COLOURS, PROVENANCE_MEANINGS, SERIES_COLOURS
 
 TEMPLATE_PATH = Path(__file__).with_name("memo.typ")
+# Latin, Greek or Cyrillic with no place to break, and too long for a narrow column.
+LONG_WORD = re.compile(r"([!-,.0-~\u00a1-\u02af\u0370-\u052f]{22,})")
+ROWS_KEPT_WHOLE, GROUPED_ROWS_KEPT_WHOLE = 8, 12
+Json = dict[str, Any]
+Line = list[str | Json]
 
 
 def memo_pdf(answer: Recommendation, audits: list[Audit], today: date) -> bytes:
-    fonts = find_spec("noto_cjk_sans_otc")
+    memo = memo_of(answer, audits, today)
     # A trace is UTF-8, as it was read, so it comes out of the PDF byte for byte.
-    traces = {
-        f"trace {each.trace.name}": each.trace.content.decode() for each in answer.workloads if each.trace
-    }
+    traces = {f"trace {name}": content.decode() for name, content in memo.traces.items()}
     pdf: bytes = typst.compile(
         str(TEMPLATE_PATH),
-        font_paths=list(fonts.submodule_search_locations or ()) if fonts else [],
+        font_paths=list(map(str, FOLDERS)),
         ignore_system_fonts=True,
-        sys_inputs={"memo": json.dumps(_Memo(answer).content(audits, today), ensure_ascii=False), **traces},
+        sys_inputs={"memo": json.dumps(_Content(memo).whole(), ensure_ascii=False), **traces},
     )
     return pdf
 
 
-def _beside_its_traces(answer: Recommendation) -> Scenario:
-    workloads = (
-        workload.model_copy(update={"trace": result.trace.name}) if result.trace else workload
-        for workload, result in zip(answer.scenario.workloads, answer.workloads, strict=True)
-    )
-    return answer.scenario.model_copy(update={"workloads": tuple(workloads)})
+def _words(text: str) -> Line:
+    pieces = enumerate(LONG_WORD.split(text))
+    return [{"long": piece} if index % 2 else piece for index, piece in pieces if piece]
 
 
-class _Memo:
-    """Numbers the sources in the order in which they are first cited."""
+def _typed(text: str) -> Json:
+    """The user's own words, in which not even a tag is looked for."""
+    return {"words": _words(text), **script_of(text)}
 
-    def __init__(self, answer: Recommendation) -> None:
-        self.answer = answer
-        self.numbers: dict[str, int] = {}
 
-    def content(self, audits: list[Audit], today: date) -> dict[str, Any]:
-        answer, reports = self.answer, workload_reports(self.answer)
-        decisions = [{"name": report.name, "blocks": self._blocks(report.decision)} for report in reports]
-        joint = self._sections(joint_sections(answer))
-        workloads = [
-            {"name": each.name, "sections": self._sections([*each.ranking, *each.costs, *each.outlook])}
-            for each in reports
-        ]
-        limits, *others = closing_sections(answer)
-        closing = self._sections([limits])
-        appendices = [
-            {"name": each.name, "sections": self._sections([*each.cost_details, *each.details])}
-            for each in reports
-        ]
+def _stays_on_one_page(table: Table) -> bool:
+    has_rows_that_read_on = any(row[0] == "" for row in table.rows)
+    return len(table.rows) <= (GROUPED_ROWS_KEPT_WHOLE if has_rows_that_read_on else ROWS_KEPT_WHOLE)
+
+
+class _Content:
+    def __init__(self, memo: Memo) -> None:
+        self.memo, self.citations = memo, Citations(memo.sections)
+
+    def whole(self) -> Json:
+        memo = self.memo
         return {
-            "title": answer.scenario.title,
-            "date": today.isoformat(),
-            "versions": f"Inference advisor {answer.product_version}, data {answer.data_version}",
-            "scenario": scenario_toml(_beside_its_traces(answer)),
-            "traces": list(dict.fromkeys(each.trace.name for each in answer.workloads if each.trace)),
+            "plain_title": memo.title,
+            "title": _typed(memo.title),
+            "byline": list(map(_typed, memo.byline)),
+            "notes": [_typed(line) for line in memo.notes.splitlines() if line.strip()],
+            "versions": memo.versions,
+            "scenario": memo.scenario_toml,
+            "traces": list(memo.traces),
             "tags": {
-                provenance: {
-                    "label": label,
-                    "colour": PROVENANCE_COLOURS[provenance],
-                    "meaning": PROVENANCE_MEANINGS[provenance],
-                }
-                for provenance, label in PROVENANCE_LABELS.items()
+                key: {"label": label, "colour": PROVENANCE_COLOURS[key], "meaning": PROVENANCE_MEANINGS[key]}
+                for key, label in PROVENANCE_LABELS.items()
             },
-            "decisions": decisions,
-            "workloads": workloads,
-            "joint": joint,
-            "closing": closing,
-            "appendices": appendices,
-            "appendix_closing": self._sections([*memo_sections(audits), *others]),
+            "colours": {"limit": LIMIT_COLOUR, "series": SERIES_COLOURS},
+            "cover": list(map(self._section, memo.cover)),
+            "chapters": list(map(self._chapter, memo.chapters)),
+            "appendices": list(map(self._chapter, memo.appendices)),
             "sources": [
-                {"title": each.title, "url": each.url, "standing": each.standing}
-                for each in map(source_of, self.numbers)
+                {"number": number, "title": _words(each.title), "url": each.url, "standing": each.standing}
+                for number, each in self.citations.sources.items()
             ],
+            "workings": [asdict(each) | {"how": _words(each.how)} for each in self.citations.entries()],
         }
 
-    def _sections(self, sections: list[Section]) -> list[dict[str, Any]]:
-        return [{"title": section.title, "blocks": self._blocks(section)} for section in sections]
+    def _chapter(self, chapter: Chapter) -> Json:
+        return {"title": _words(chapter.title), "sections": list(map(self._section, chapter.sections))}
 
-    def _blocks(self, section: Section) -> list[dict[str, Any]]:
-        return [self._block(block) for block in section.blocks]
+    def _section(self, section: Section) -> Json:
+        return {"title": _words(section.title), "blocks": list(map(self._block, section.blocks))}
 
-    def _block(self, block: Block) -> dict[str, Any]:
+    def _block(self, block: Block) -> Json:
         match block:
+            case Text(style="code"):
+                lines = [list(map(_words, line.split(" "))) for line in block.text.split("\n")]
+                return {"kind": "code", "lines": lines}
             case Text():
-                return {"kind": block.style, "text": block.text, "label": block.label}
+                return {"kind": block.style, "lines": self._lines(block.text), "label": block.label}
             case Bullets():
-                return {"kind": "bullets", "items": block.items}
+                return {"kind": "bullets", "items": list(map(self._lines, block.items))}
             case KeyFigures():
-                figures = [
-                    {"label": label, **self._figure(figure)} for label, figure in block.figures.items()
-                ]
-                return {
-                    "kind": "key_figures",
-                    "figures": figures,
-                    "cites": self._cite(sources_of(*block.figures.values())),
-                }
+                cells = list(map(self._lines, block.figures.values()))
+                return {"kind": "key_figures", "labels": list(block.figures), "cells": cells}
             case Table():
-                rows = [[self._cell(cell) for cell in row] for row in block.rows]
-                cites = self._cite(block.cited)
-                return {
-                    "kind": "table",
-                    "header": block.header,
-                    "rows": rows,
-                    "widths": block.widths,
-                    "cites": cites,
-                }
-            case CurveChart() | StackChart():
-                return {"kind": "note", "text": "", "label": ""}
-            case IntervalChart():
-                panels = [{"title": panel.title, "svg": panel_svg(panel)} for panel in block.panels]
-                sizes = {"row_pt": ROW_PT, "axis_pt": AXIS_PT}
-                return {
-                    "kind": "chart",
-                    "labels": block.labels,
-                    "panels": panels,
-                    "caption": block.caption,
-                    **sizes,
-                }
+                header = list(map(self._lines, block.header))
+                rows = [list(map(self._lines, row)) for row in block.rows]
+                layout = {"widths": block.widths, "is_whole": _stays_on_one_page(block)}
+                return {"kind": "table", "header": header, "rows": rows, **layout}
+            case _:
+                return shapes_of(block) | {"caption": self._lines(caption_of(block))}
 
-    def _cell(self, cell: Cell) -> str | dict[str, Any]:
-        return cell if isinstance(cell, str) else self._figure(cell)
-
-    def _figure(self, figure: Figure) -> dict[str, Any]:
-        return {
-            "value": value_text(figure),
-            "interval": interval_text(figure),
-            "provenance": figure.provenance if figure.value is not None else None,
-            # An estimate's many sources are listed under its table.
-            "cite": self._cite(figure.sources) if len(figure.sources) == 1 else "",
-        }
-
-    def _cite(self, source_ids: Iterable[str]) -> str:
-        numbers = sorted({self.numbers.setdefault(key, len(self.numbers) + 1) for key in source_ids})
-        runs = [
-            [number for _, number in run]
-            for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-        ]
-        return ", ".join(str(run[0]) if len(run) == 1 else f"{run[0]}\N{EN DASH}{run[-1]}" for run in runs)
+    def _lines(self, cell: Cell) -> list[Line]:
+        lines: list[Line] = [[]]
+        for span in spans_of(cell):
+            if isinstance(span, Mark):
+                if not span.value and lines[-1] and isinstance(last := lines[-1][-1], str):
+                    lines[-1][-1] = last.rstrip(" ")  # a mark brings its own space, which does not break
+                number = self.citations.number(span)
+                lines[-1].append({"value": span.value, "tag": span.provenance, "number": number})
+            else:
+                first, *others = map(_words, span.split("\n"))
+                lines[-1] += first
+                lines += others
+        if isinstance(cell, Figure) and (interval := interval_text(cell)):
+            lines.append([interval])
+        return lines

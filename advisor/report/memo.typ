@@ -1,134 +1,175 @@
-#let memo = json(bytes(sys.inputs.memo))
-#let ink = rgb("#1b2733")
-#let grey = rgb("#5c6670")
-#let rule = rgb("#d5dae0")
-#let wash = rgb("#f2f5f8")
+#import "memo_style.typ": *
+#import "memo_charts.typ": charts, cut
 
-#set document(title: memo.title)
-#set text(font: ("Noto Sans CJK SC", "Libertinus Serif"), size: 9.5pt, fill: ink, lang: "en")
-#set par(leading: 0.62em, spacing: 0.95em)
-#set page(paper: "a4", margin: (x: 18mm, top: 18mm, bottom: 20mm), footer: context text(7pt, fill: grey)[
-  #memo.versions #h(1fr) #counter(page).display("1 / 1", both: true)
+#let scripts = ("Noto Sans Arabic", "Noto Sans Hebrew", "Noto Sans Thai", "Noto Sans Devanagari", "Noto Sans CJK SC")
+#set document(title: memo.plain_title)
+#set text(font: ("Source Sans Pro", ..scripts), size: 9.2pt, fill: ink, lang: "en", ligatures: false)
+#set par(leading: 0.58em, spacing: 0.85em)
+#set list(spacing: 0.65em, marker: text(fill: navy)[•])
+#set page(paper: "a4", margin: (x: 17mm, top: 16mm, bottom: 18mm), footer: small[
+  #grid(columns: (1fr, auto, auto), column-gutter: 2em,
+    cut(memo.plain_title, 70), memo.versions, context counter(page).display("1 / 1", both: true))
 ])
-#show heading.where(level: 1): it => block(above: 1.6em, below: 0.9em, sticky: true, text(14pt, it.body))
-#show heading.where(level: 2): it => block(above: 1.5em, below: 0.7em, sticky: true, text(11.5pt, it.body))
+#show heading: set text(weight: 600, fill: navy)
+#show heading.where(level: 1): set text(12.5pt)
+#show heading.where(level: 1): set block(above: 17pt, below: 7pt)
+#show heading.where(level: 2): set text(10pt)
+#show heading.where(level: 2): set block(above: 12pt, below: 6pt)
 #pdf.attach("scenario.toml", bytes(memo.scenario), relationship: "source", mime-type: "application/toml", description: "The scenario")
 #for name in memo.traces {
   pdf.attach(name, bytes(sys.inputs.at("trace " + name)), relationship: "data", mime-type: "text/plain", description: "A trace")
 }
 
-// A long unbroken name may break anywhere, so that it stays inside its column.
-#show regex("\S{34,}"): it => it.text.clusters().map(box).join()
+// Words, figures and their marks
 
-#let small(body) = text(7pt, fill: grey, body)
-#let mark(provenance) = if provenance != none {
-  let tag = memo.tags.at(provenance)
-  box(fill: rgb(tag.colour), radius: 1.5pt, inset: (x: 1.8pt, y: 1.2pt), baseline: 0.6pt,
-    text(5.5pt, fill: white, upper(tag.label.first())))
+#let cite(number, body) = link(label("source-" + str(number)), body)
+#let pill(tag, rest) = {
+  let colour = tag-colours.at(tag, default: grey)
+  let letter = if tag != "" { upper(memo.tags.at(tag).label.first()) }
+  box(fill: colour.lighten(87%), radius: 1.5pt, inset: (x: 1.5pt), outset: (y: 1.6pt), baseline: -0.5pt,
+    text(6pt, weight: 600, fill: colour.darken(15%), letter + rest))
 }
-#let cites(numbers) = if numbers != "" { block(above: 0.5em, small[Sources: #numbers]) }
-#let figure-of(it, size: 1em) = {
-  box[#text(size, it.value)#h(2.5pt)#mark(it.provenance)#if it.cite != "" { small[ \[#it.cite\]] }]
-  if it.interval != none { linebreak(); box(small(it.interval)) }
+#let span(it) = if type(it) == str { it } else if "long" in it {
+  it.long.clusters().map(box).join()  // may break anywhere, so that it stays inside its column
+} else {
+  it.value.replace(" ", "\u{a0}") + "\u{a0}"
+  cite(it.number, pill(if it.tag == none { "" } else { it.tag }, str(it.number)))
 }
-#let cell(it) = if type(it) == str {
-  let (first, ..rest) = it.split("\n")
-  first
-  for line in rest { linebreak(); small(line) }
-} else { figure-of(it) }
+#let words(line) = line.map(span).join()
+#let lines(all) = all.map(words).join(linebreak())
+#let cell(all) = {
+  words(all.first())
+  for line in all.slice(1) { linebreak(); small(words(line)) }
+}
+#let typed(it) = text(lang: it.lang, dir: if it.is_rtl { rtl } else { ltr }, words(it.words))
 
-#let table-of(it) = {
-  set text(8pt)
-  set par(leading: 0.5em)
+// Blocks
+
+#let table-of(it) = block(breakable: not it.is_whole, above: 7pt, below: 7pt, {
+  set text(8.2pt)
+  set par(leading: 0.45em)
   table(
     columns: it.widths.map(width => if width == 0 { auto } else { width * 1fr }),
-    stroke: (_, y) => (bottom: if y == 0 { 0.7pt + ink } else { 0.4pt + rule }),
-    inset: (x: 4pt, y: 4pt),
-    table.header(..it.header.map(name => table.cell(align: bottom, text(7.5pt, fill: grey, name)))),
-    ..it.rows.flatten().map(each => table.cell(breakable: false, cell(each))),
+    stroke: (_, y) => (bottom: if y == 0 { 0.7pt + navy } else { 0.4pt + rule }),
+    inset: (x, _) => (left: if x == 0 { 0pt } else { 5pt }, right: 4pt, y: 3.7pt),
+    table.header(..it.header.map(name => table.cell(align: bottom, text(7.6pt, weight: 600, fill: navy, lines(name))))),
+    ..it.rows.map(row => row.map(each => table.cell(breakable: false, cell(each)))).flatten(),
   )
-  cites(it.cites)
-}
-
-#let chart-of(it) = block(breakable: false, above: 1.2em, {
-  let row = it.row_pt * 1pt
-  grid(
-    columns: (1fr, ..it.panels.map(_ => auto)), row-gutter: 4pt,
-    [], ..it.panels.map(panel => text(7.5pt, fill: grey, h(4pt) + panel.title)),
-    stack(..it.labels.map(label => box(height: row, width: 100%, clip: true, align(horizon,
-      box(width: 100cm, text(7pt, label)))))),
-    ..it.panels.map(panel => image(bytes(panel.svg), format: "svg", height: row * it.labels.len() + it.axis_pt * 1pt)),
-  )
-  block(above: 0.3em, small(it.caption))
 })
+#let labelled(label, body) = block(above: 10pt, below: 10pt,
+  grid(columns: (66pt, 1fr), text(weight: 600, fill: navy, label), body))
 
-#let draw(it) = if it.kind == "lead" {
-  block(below: 1em, par(leading: 0.55em, text(13pt, it.text)))
+#let draw(it, lead: 10pt) = if it.kind == "lead" {
+  block(below: 11pt, sticky: true, text(lead, par(leading: 0.55em, lines(it.lines))))
 } else if it.kind == "body" {
-  if it.label == "" { par(it.text) } else {
-    block(grid(columns: (58pt, 1fr), text(fill: grey, it.label), it.text))
-  }
+  if it.label == "" { par(lines(it.lines)) } else { labelled(it.label, lines(it.lines)) }
 } else if it.kind == "note" {
-  block(above: 0.7em, text(7.5pt, fill: grey, it.text))
+  block(above: 6pt, text(7.6pt, fill: grey, lines(it.lines)))
 } else if it.kind == "subheading" {
-  block(above: 1.1em, below: 0.6em, sticky: true, text(10pt, it.text))
+  block(above: 10pt, below: 6pt, sticky: true, text(weight: 600, fill: navy, lines(it.lines)))
 } else if it.kind == "code" {
   // A flag stays on one line with its dashes.
-  block(fill: wash, inset: 6pt, radius: 2pt, width: 100%, breakable: it.text.split("\n").len() > 30, above: 0.6em, below: 0.7em,
-    text(7.5pt, font: ("DejaVu Sans Mono", "Noto Sans CJK SC"),
-      it.text.split("\n").map(line => line.split(" ").map(box).join(" ")).join(linebreak())))
+  block(fill: wash, inset: 6pt, radius: 2pt, width: 100%, breakable: it.lines.len() > 10, above: 6pt, below: 7pt,
+    text(7pt, font: ("DejaVu Sans Mono", ..scripts),
+      it.lines.map(line => line.map(word => box(words(word))).join(" ")).join(linebreak())))
 } else if it.kind == "bullets" {
-  text(8.5pt, list(..it.items, spacing: 0.75em))
+  text(8.8pt, list(..it.items.map(lines)))
 } else if it.kind == "key_figures" {
-  block(fill: wash, inset: 8pt, radius: 3pt, width: 100%, breakable: false, grid(
-    columns: it.figures.map(_ => 1fr), row-gutter: 6pt,
-    ..it.figures.map(each => small(each.label)),
-    ..it.figures.map(each => figure-of(each, size: 11.5pt)),
+  block(fill: wash, inset: 10pt, radius: 3pt, width: 100%, breakable: false, below: 12pt, grid(
+    columns: it.labels.map(_ => (auto, 1fr)).flatten(), row-gutter: 7pt,
+    ..it.labels.map(label => (small(label), [])).flatten(),
+    ..it.cells.map(each => (text(13pt, weight: 600, words(each.first())), [])).flatten(),
+    ..it.cells.map(each => (small(lines(each.slice(1))), [])).flatten(),
   ))
-  cites(it.cites)
-} else if it.kind == "table" { table-of(it) } else { chart-of(it) }
+} else if it.kind == "table" { table-of(it) } else {
+  block(breakable: false, above: 14pt, {
+    charts.at(it.kind)(it)
+    block(above: 6pt, small(lines(it.caption)))
+  })
+}
 
-#let sections(all) = for section in all {
-  let body = {
-    heading(level: 2, section.title)
-    for it in section.blocks { draw(it) }
+#let chapter(it, prefix: none, outlined: true) = {
+  heading(level: 1, outlined: outlined, bookmarked: true, prefix + words(it.title))
+  for section in it.sections {
+    if section.title != () { heading(level: 2, numbering: none, outlined: false, bookmarked: true, words(section.title)) }
+    for each in section.blocks { draw(each) }
   }
-  // A short section moves to the next page whole.
-  block(above: 2em, layout(page => block(breakable: measure(body, width: page.width).height > 120mm, body)))
 }
 
-#small[DECISION MEMO #h(1em) #memo.date]
-#block(above: 0.8em, below: 0.8em, text(20pt, memo.title))
-#line(length: 100%, stroke: 0.8pt + ink)
+// Page one
 
-#let several = memo.decisions.len() > 1
-#for decision in memo.decisions {
-  if several { heading(level: 2, decision.name) }
-  for it in decision.blocks { draw(it) }
-}
-#block(above: 1.2em, stroke: (top: 0.4pt + rule), inset: (top: 6pt), width: 100%,
-  small(memo.tags.pairs().map(((key, tag)) => box[#mark(key) #tag.label: #tag.meaning]).join(h(1em) + " ")))
-
-#sections(memo.joint)
-#for workload in memo.workloads {
-  if several and workload.sections != () { heading(level: 1)[Workload: #workload.name] }
-  sections(workload.sections)
-}
-#sections(memo.closing)
-
-#if memo.workloads.any(each => each.sections != ()) { pagebreak(weak: true) }
-#for workload in memo.appendices {
-  heading(level: 1)[Appendix#if several [: #workload.name]]
-  sections(workload.sections)
-}
-#if several { heading(level: 1)[Appendix: all workloads] }
-#sections(memo.appendix_closing)
-
-#heading(level: 2)[Sources]
-#set text(7pt)
-#enum(spacing: 0.55em, ..memo.sources.map(source => {
-  if source.url == none { source.title } else { link(source.url, text(fill: rgb("#0b5394"), source.title)) }
-  text(fill: grey)[ (#source.standing)]
+#place(bottom, float: true, clearance: 14pt, block(width: 100%, stroke: (top: 0.5pt + rule), inset: (top: 8pt), {
+  set text(7.6pt, fill: grey)
+  set par(leading: 0.6em, spacing: 1.1em)
+  grid(columns: (1fr, 1.7fr), column-gutter: 28pt, align: top,
+    {
+      block(below: 0.8em, strong[Contents])
+      show outline.entry: set block(above: 0.6em)
+      set outline.entry(fill: none)
+      outline(title: none, depth: 1)
+    },
+    {
+      block(below: 0.8em, strong[How to read the figures])
+      par[Each has a mark. Its letter says what kind of figure it is, and its number links to the source or the workings. A range under an estimate is an 80% interval.]
+      grid(columns: 2, column-gutter: 4pt, row-gutter: 0.6em,
+        ..memo.tags.pairs().map(((key, tag)) => (move(dy: 0.8pt, pill(key, "")), [#strong(tag.label): #tag.meaning])).flatten())
+      par[TTFT is the wait for a reply's first token, and TPOT the time for each further one. The SLO is your limit on both; P99 is what 99 requests in 100 stay under. TCO is the total cost of ownership.]
+    },
+  )
 }))
-#block(text(fill: grey)[The scenario is attached to this PDF as scenario.toml, from which `advisor memo` makes this memo again.
-  #if memo.traces != () [It needs #memo.traces.join(" and "), attached too, in the same folder.]])
+
+#text(8pt, weight: 600, fill: grey, tracking: 1.2pt)[DECISION MEMO]
+#block(above: 11pt, below: 12pt, width: 100%, {
+  set par(leading: 0.5em)
+  set align(if memo.title.is_rtl { right } else { left })
+  text(if memo.plain_title.len() > 110 { 14pt } else if memo.plain_title.len() > 48 { 18pt } else { 22pt }, weight: 600, fill: navy, typed(memo.title))
+})
+#block(width: 100%, stroke: (bottom: 1.2pt + navy), inset: (bottom: 9pt), below: 14pt,
+  text(fill: grey, memo.byline.map(each => box(typed(each))).join[#h(0.5em) · #h(0.5em)]))
+#{
+  set text(9.8pt)
+  for section in memo.cover { for each in section.blocks { draw(each, lead: 13pt) } }
+  if memo.notes != () {
+    labelled("Notes", for each in memo.notes {
+      block(width: 100%, spacing: 7pt, align(if each.is_rtl { right } else { left }, typed(each)))
+    })
+  }
+}
+
+// The body and the appendices
+
+#set heading(numbering: "1")
+#for each in memo.chapters { chapter(each) }
+
+#counter(heading).update(0)
+#set heading(numbering: "A")
+#block(above: 26pt, below: 0pt, sticky: true, line(length: 100%, stroke: 1.2pt + navy))
+#for (index, each) in memo.appendices.enumerate() {
+  chapter(each, prefix: "Appendix: ", outlined: index == 0 or memo.appendices.len() < 4)
+}
+
+= Appendix: Sources
+The scenario is attached to this PDF as scenario.toml, from which #strong[advisor memo] makes this memo again.
+#if memo.traces != () [It needs #memo.traces.join(" and "), attached too, in the same folder.]
+
+#set text(7.2pt)
+#set par(leading: 0.45em)
+#let entry(number, body) = [#block(spacing: 4.5pt, breakable: false,
+  grid(columns: (15pt, 1fr), strong(str(number)), body))#label("source-" + str(number))]
+#let linked(number) = cite(number, text(fill: rgb("#0b5394"), str(number)))
+#columns(2, gutter: 16pt, {
+  for source in memo.sources {
+    entry(source.number, {
+      if source.url == none { words(source.title) } else { link(source.url, text(fill: rgb("#0b5394"), words(source.title))) }
+      text(fill: grey)[ (#source.standing)]
+    })
+  }
+  heading(level: 2, numbering: none, outlined: false)[Workings]
+  for each in memo.workings {
+    entry(each.number, {
+      if each.same_as == none { words(each.how) } else [As #linked(each.same_as)]
+      let runs = each.runs.map(((first, last)) => linked(first) + if last > first [–#linked(last)])
+      if runs == () [.] else [. Sources: #runs.join(", ").]
+    })
+  }
+})

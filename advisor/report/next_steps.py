@@ -1,37 +1,48 @@
 """What to do next, and what the owned hardware can serve."""
 
-from advisor.domain.figure_text import tagged_text
 from advisor.domain.outlook import ProbeAdvice
 from advisor.domain.recommendation import Recommendation, WorkloadResult
-from advisor.report.document import Block, Bullets, Cell, Section, Table, Text
+from advisor.report.document import Block, Bullets, Cell, Section, Sentence, Table, Text
 from advisor.report.naming import layout_text, option_name
+from advisor.report.sentences import joined
+
+REOPEN = "Reopen the decision when"
 
 
 def next_sections(result: WorkloadResult) -> list[Section]:
     first, probe = result.options[0], result.sureness and result.sureness.probe
-    rows: list[list[Cell]] = [
-        [each.name, each.test, each.passes, each.fails] for each in result.proof_of_concept
-    ]
     blocks: list[Block] = [
         *(_probe_blocks(probe) if probe else []),
         Text(f"Proof of concept for {option_name(first)}", "subheading"),
         *([Text(first.launch_command, "code")] if first.launch_command else []),
         *([Text(first.preparation, "note")] if first.preparation else []),
-        Table(["Check", "Do", "Pass", "Fail"], rows, [0, 1.5, 1, 1]),
-        Text("Reopen the decision when", "subheading"),
+        gates_table(result),
+        Text(REOPEN, "subheading"),
         Bullets(list(result.reopen_when)),
     ]
     return [Section("What to do next", blocks, is_essential=True)]
 
 
+def gates_table(result: WorkloadResult) -> Table:
+    rows: list[list[Cell]] = [
+        [each.name, each.test, each.passes, each.fails] for each in result.proof_of_concept
+    ]
+    return Table(["Check", "Do", "Pass", "Fail"], rows, [0, 1.5, 1, 1])
+
+
+def probe_sections(result: WorkloadResult) -> list[Section]:
+    probe = result.sureness and result.sureness.probe
+    return [Section("The first measurement", _probe_blocks(probe))] if probe else []
+
+
 def _probe_blocks(probe: ProbeAdvice) -> list[Block]:
     odds = (
-        f"The chance that its result changes the choice is {tagged_text(probe.switch_chance)}."
+        Sentence("The chance that its result changes the choice is ", probe.switch_chance, ".")
         if probe.switch_chance.value
         else "No single speed is likely to change the choice, but this checks the sizing."
     )
     steps = [probe.preparation, "Start the server, then measure it:" if probe.start_first else None]
-    text = " ".join(filter(None, [f"The probe most worth running is of {probe.name}.", odds, *steps]))
+    text = joined(" ", filter(None, [f"The probe most worth running is of {probe.name}.", odds, *steps]))
     return [Text(text), *(Text(each, "code") for each in (probe.start_first, probe.command) if each)]
 
 
@@ -55,9 +66,8 @@ def capacity_sections(answer: Recommendation, result: WorkloadResult) -> list[Se
         "last column, which allows for a slower engine."
     )
     if result.peak_load.unit == "requests/s":
-        note += (
-            f" Users are taken to pause for {tagged_text(answer.assumptions['history_idle_s'])} "
-            "after a reply."
+        note += Sentence(
+            " Users are taken to pause for ", answer.assumptions["history_idle_s"], " after a reply."
         )
     if len(answer.workloads) > 1:
         note += " It is for this workload alone."

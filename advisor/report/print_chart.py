@@ -1,45 +1,88 @@
-"""Draws a chart as SVG for the memo, without a browser."""
+"""A chart's geometry for memo_charts.typ, in shares of each axis. Typst draws it, so any script renders."""
 
-from io import StringIO
+import math
+from typing import Any
 
-from matplotlib.figure import Figure as Drawing
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from advisor.domain.figure import Figure
+from advisor.domain.figure_text import number_text
+from advisor.report.document import CurveChart, CurvePanel, IntervalChart, Panel, StackChart
 
-from advisor.report.document import Panel
-from advisor.report.style import LIMIT_COLOUR, PROVENANCE_COLOURS
-
-# memo.typ sets the row labels beside the panels, so that any script renders; it needs these heights.
-ROW_PT = 13
-AXIS_PT = 16
-PANEL_WIDTH_PT = 112
-TORNADO_WIDTH_PT = 230
-PT_PER_INCH = 72
+Shapes = dict[str, Any]
+FAR_OFF_THE_AXIS = 50  # an overloaded fleet's latency is cut to this, which keeps the slope of its line
 
 
-def panel_svg(panel: Panel) -> str:
-    rows = len(panel.figures)
-    height_pt = ROW_PT * rows + AXIS_PT
-    width_pt, bar_pt = (TORNADO_WIDTH_PT, 9) if panel.is_tornado else (PANEL_WIDTH_PT, 4)
-    drawing = Drawing(figsize=(width_pt / PT_PER_INCH, height_pt / PT_PER_INCH))
-    axes = drawing.add_axes((0.04, AXIS_PT / height_pt, 0.86, 1 - AXIS_PT / height_pt))
-    for row, figure in enumerate(panel.figures):
+def ticks(start: float, end: float, most: int) -> list[tuple[float, str]]:
+    """Round values along an axis: where each lies, and its label."""
+    rough = (end - start) / most
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+    values = [step * count for count in range(math.ceil(start / step), math.floor(end / step) + 1)]
+    scale, suffix = (1e6, "M") if end >= 2e6 else (1e3, "k") if end >= 1e4 else (1, "")
+    return [((x - start) / (end - start), number_text(x / scale, 4) + suffix * bool(x)) for x in values]
+
+
+def shapes_of(chart: IntervalChart | CurveChart | StackChart) -> Shapes:
+    match chart:
+        case IntervalChart():
+            return {"kind": "intervals", "labels": chart.labels, "panels": list(map(_bars, chart.panels))}
+        case CurveChart():
+            curves = chart.panels[0].curves
+            end = 1.02 * max(chart.x_mark, *(x for curve in curves for x in curve.xs))
+            return {
+                "kind": "curves",
+                "labels": [curve.label for curve in curves],
+                "x_label": chart.x_label,
+                "x_ticks": ticks(0, end, 6),
+                "peak": chart.x_mark / end,
+                "panels": [_curves(panel, end) for panel in chart.panels],
+            }
+        case StackChart():
+            bars = [[each.known for each in bar] for bar in zip(*chart.parts.values(), strict=True)]
+            end = 1.02 * max(map(sum, bars)) or 1
+            return {
+                "kind": "stack",
+                "labels": chart.labels,
+                "parts": list(chart.parts),
+                "x_label": chart.x_label,
+                "ticks": ticks(0, end, 8),
+                "bars": [[max(value, 0) / end for value in bar] for bar in bars],
+            }
+
+
+def _bars(panel: Panel) -> Shapes:
+    start, end = panel.axis_start, panel.axis_end
+
+    def share(value: float) -> float:
+        return min(max((value - start) / (end - start), 0), 1)
+
+    def bar(figure: Figure) -> Shapes | None:
         if figure.value is None:
-            axes.text(0, row, " unknown", fontsize=6.5, va="center", color="#666666")
-            continue
-        colour = PROVENANCE_COLOURS[figure.provenance]
-        axes.plot(
-            figure.bounds, (row, row), color=colour, alpha=0.35, linewidth=bar_pt, solid_capstyle="butt"
-        )
-        axes.plot(figure.value, row, "o", color=colour, markersize=3.5)
-    if panel.limit is not None:
-        axes.axvline(panel.limit, color=LIMIT_COLOUR, linestyle="--", linewidth=0.9)
-    axes.set(xlim=(panel.axis_start, panel.axis_end), ylim=(rows - 0.5, -0.5), yticks=[])
-    axes.xaxis.set_major_locator(MaxNLocator(6 if panel.is_tornado else 3))
-    axes.xaxis.set_major_formatter("{x:g}" if panel.is_tornado else EngFormatter(sep=""))
-    axes.tick_params(labelsize=6.5, length=2, color="#999999")
-    axes.grid(axis="x", color="#e5e5e5", linewidth=0.5)
-    axes.spines[["top", "right", "left"]].set_visible(False)
-    axes.spines["bottom"].set_color("#999999")
-    svg = StringIO()
-    drawing.savefig(svg, format="svg", metadata={"Date": None})
-    return svg.getvalue()
+            return None
+        low, high = map(share, figure.bounds)
+        return {"low": low, "high": high, "at": share(figure.value), "provenance": figure.provenance}
+
+    return {
+        "title": panel.title,
+        "ticks": ticks(start, end, 8 if panel.is_tornado else 4),
+        "limit": None if panel.limit is None else share(panel.limit),
+        "is_tornado": panel.is_tornado,
+        "bars": list(map(bar, panel.figures)),
+    }
+
+
+def _curves(panel: CurvePanel, x_end: float) -> Shapes:
+    y_end = panel.axis_end
+
+    def points(xs: list[float], ys: list[float]) -> list[tuple[float, float]]:
+        return [(x / x_end, min(y / y_end, FAR_OFF_THE_AXIS)) for x, y in zip(xs, ys, strict=True)]
+
+    curves = [
+        {
+            "line": points(curve.xs, [each.known for each in curve.figures]),
+            "band": points(curve.xs, [each.bounds[1] for each in curve.figures])
+            + points(curve.xs, [each.bounds[0] for each in curve.figures])[::-1],
+            "measured": [(x / x_end, y.known / y_end, y.provenance) for x, y, _ in curve.measured],
+        }
+        for curve in panel.curves
+    ]
+    return {"title": panel.title, "ticks": ticks(0, y_end, 5), "limit": panel.limit / y_end, "curves": curves}

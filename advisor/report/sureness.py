@@ -1,7 +1,7 @@
 """How sure the ranking is: what would break a tie, swing the lead, or flip the answer."""
 
 from advisor.domain.figure import Figure, estimated
-from advisor.domain.figure_text import listed, number_text
+from advisor.domain.figure_text import listed
 from advisor.domain.outlook import Flip, Sureness, Swing
 from advisor.domain.recommendation import Option, WorkloadResult
 from advisor.report.document import Block, Bullets, Cell, IntervalChart, Panel, Section, Table, Text
@@ -17,10 +17,14 @@ TIE_BREAKERS = {
 }
 
 
-def tie_breaker_text(first: Option, sureness: Sureness) -> str:
+def tie_breakers_text(sureness: Sureness) -> str:
     # What can be found out comes before what is a matter of taste.
     kinds = sorted(sureness.tie_breakers, key=lambda kind: kind == "judgement")
-    breakers = "; then ".join(TIE_BREAKERS[kind] for kind in kinds)
+    return "; then ".join(TIE_BREAKERS[kind] for kind in kinds)
+
+
+def tie_breaker_text(first: Option, sureness: Sureness) -> str:
+    breakers = tie_breakers_text(sureness)
     return f"What should break the tie between {option_name(first)} and {sureness.rival}: {breakers}."
 
 
@@ -28,7 +32,7 @@ def sureness_sections(result: WorkloadResult) -> list[Section]:
     if (sureness := result.sureness) is None:
         return []
     first = result.options[0]
-    findings = [*_same_speed(result), *sureness.decided_by_assumptions]
+    findings = [*same_speed(result), *sureness.decided_by_assumptions]
     nearest = [next((each for each in sureness.flips if each.kind == kind), None) for kind in KIND_LABELS]
     blocks: list[Block] = [Bullets(findings)] if findings else []
     if flips := [each for each in sureness.flips if each in nearest]:
@@ -41,7 +45,7 @@ def sureness_sections(result: WorkloadResult) -> list[Section]:
     return [Section("How sure", blocks, is_essential=True)]
 
 
-def _same_speed(result: WorkloadResult) -> list[str]:
+def same_speed(result: WorkloadResult) -> list[str]:
     first, *others = result.options
     rivals = {
         each.engine: each
@@ -81,7 +85,11 @@ def _tornado(key: str, first: Option, lead: Figure, swings: tuple[Swing, ...]) -
     def bar(swing: Swing) -> Figure:
         ends = [edge if each.reason == "it drops out" else each.value for each in swing.leads]
         return estimated(
-            lead.known, lead.unit, "the lead at both settings", ends=[end for end in ends if end is not None]
+            lead.known,
+            lead.unit,
+            "the lead at both settings",
+            lead.sources,
+            [x for x in ends if x is not None],
         )
 
     def label(swing: Swing) -> str:
@@ -92,10 +100,9 @@ def _tornado(key: str, first: Option, lead: Figure, swings: tuple[Swing, ...]) -
         return f"{swing.input}: {bad[1]}{' (drops out)' * (bad[0].reason == 'it drops out')} to {good[1]}"
 
     caption = (
-        f"The lead of {option_name(first)} over the best other, "
-        f"now {number_text(lead.known)} points, as each input "
-        "moves alone from its worse setting to its better. Left of the dashed line, "
-        "it is no longer first. All are estimates."
+        f"The lead of {option_name(first)} over the best other as each input moves alone from its worse "
+        "setting to its better. The dot is the lead now; left of the dashed line, it is no longer first. "
+        "All are estimates."
     )
     panel = Panel("Lead, in points of the weighted score", list(map(bar, swings)), limit=0, is_tornado=True)
     return IntervalChart(f"tornado of {key}", list(map(label, swings)), [panel], caption)

@@ -1,9 +1,9 @@
 """Several workloads together: one framework for all, against the best for each."""
 
-from advisor.domain.figure_text import listed, tagged_text
+from advisor.domain.figure_text import listed
 from advisor.domain.outlook import Plan, Tiers
 from advisor.domain.recommendation import Recommendation
-from advisor.report.document import Cell, Section, Table, Text
+from advisor.report.document import Cell, Section, Sentence, Table, Text
 from advisor.report.naming import horizon_text
 
 LEVEL_POINTS = 1  # plans nearer than this are not told apart
@@ -16,19 +16,19 @@ NOTE = (
 
 def tiers_section(answer: Recommendation, tiers: Tiers) -> Section:
     rows: list[list[Cell]] = [
-        [_name(plan), _tiers_text(plan), plan.tco_usd, plan.further_stacks_usd, plan.total_score]
+        [_name(plan), tiers_text(plan), plan.tco_usd, plan.further_stacks_usd, plan.total_score]
         for plan in tiers.plans
     ]
     header = ["Plan", "Runs", f"{horizon_text(answer)} TCO", "Of which for\nfurther stacks", "Score"]
     table = Table(header, rows, [1, 2.2, 0, 0, 0])
-    return Section("Tiers", [Text(_finding(tiers)), table, Text(NOTE, "note")], is_essential=True)
+    return Section("Tiers", [Text(finding_text(tiers)), table, Text(NOTE, "note")], is_essential=True)
 
 
 def _name(plan: Plan) -> str:
     return " = ".join(plan.labels) + "\nas ranked" * plan.is_as_ranked
 
 
-def _tiers_text(plan: Plan) -> str:
+def tiers_text(plan: Plan) -> str:
     parts = [
         f"{each.workload}: {each.name}, {each.devices:,} in use, {each.devices_to_buy:,} to buy"
         for each in plan.tiers
@@ -49,20 +49,14 @@ def overruling_text(tiers: Tiers) -> str | None:
     )
 
 
-def _finding(tiers: Tiers) -> str:
+def finding_text(tiers: Tiers) -> str:
     if text := overruling_text(tiers):
         return text
     ranked = next(plan for plan in tiers.plans if plan.is_as_ranked)
     if ranked.unserved:
         return f"No plan that was tried also serves {listed(ranked.unserved)}."
     if len({each.framework for each in ranked.tiers}) > 1:
-        return (
-            "Run more than one framework, although that adds "
-            f"{tagged_text(ranked.further_stacks_usd)} of staff and porting."
-        )
-    second = (
-        f" A second would add at least {tagged_text(tiers.second_stack_usd)}."
-        if tiers.second_stack_usd
-        else ""
-    )
-    return f"Run one framework for all.{second}"
+        added = ranked.further_stacks_usd
+        return Sentence("Run more than one framework, although that adds ", added, " of staff and porting.")
+    second = Sentence(" A second would add at least ", usd, ".") if (usd := tiers.second_stack_usd) else ""
+    return Sentence("Run one framework for all.", second)

@@ -1,29 +1,57 @@
-"""The memo's download."""
+"""The memo's byline and notes, and its downloads."""
+
+from collections.abc import Callable
 
 import streamlit as st
 
+from advisor.domain.recommendation import Recommendation
+from advisor.domain.scenario import MAX_NOTES_CHARACTERS
 from advisor.report.outline import workload_reports
-from advisor.services.memo import make_memo
+from advisor.services.memo import glyph_warning, make_markdown, make_memo
 from advisor.ui.answer import answer_or_stop
 from advisor.ui.blocks import show_section, show_text
+from advisor.ui.draft import draft, scenario_of
+from advisor.ui.fields import Fields
+
+NAME_CHARACTERS = 200
 
 
 def page() -> None:
     st.title("Memo")
-    answer = answer_or_stop()
     st.write(
-        "The PDF opens with the decision below. It goes on to the options, costs, rejections, assumptions "
-        "and numbered sources, and has the scenario attached."
+        "Page one gives an executive the decision below. The rest has the options, costs, judgements and "
+        "numbered sources. Each format carries the scenario, so the memo can be made again."
     )
-    with st.spinner("Typesetting..."):
-        pdf = make_memo(answer)
-    st.download_button(
-        "Download the PDF", pdf, "memo.pdf", "application/pdf", type="primary", on_click="ignore"
-    )
+    _details()
+    answer = answer_or_stop()
+    with st.container(horizontal=True):
+        pdf, markdown = _on_click(make_memo, answer), _on_click(make_markdown, answer)
+        st.download_button(
+            "Download the PDF", pdf, "memo.pdf", "application/pdf", type="primary", on_click="ignore"
+        )
+        st.download_button("Download as Markdown", markdown, "memo.md", "text/markdown", on_click="ignore")
+    if warning := glyph_warning(answer):
+        show_text(warning, "error")
     for report in workload_reports(answer):
         with st.container(border=True):
-            show_text(f"{answer.scenario.title}: {report.name}", "note")
+            show_text(f"{answer.scenario.memo.title or answer.scenario.title}: {report.name}", "note")
             show_section(report.decision)
+
+
+def _details() -> None:
+    fields = Fields(draft()).inner("memo")
+    labels = {"title": "Title of the memo", "author": "Author", "organisation": "Organisation"}
+    for column, (key, label) in zip(st.columns([2, 1, 1]), labels.items(), strict=True):
+        with column:
+            hint = draft().get("title") if key == "title" else None
+            fields.text(key, label, max_chars=NAME_CHARACTERS, placeholder=hint)
+    fields.paragraphs("notes", "Notes", max_chars=MAX_NOTES_CHARACTERS, help="They follow the decision.")
+
+
+def _on_click(make: Callable[[Recommendation], bytes], answer: Recommendation) -> Callable[[], bytes]:
+    """The draft is read at the click, which is also what takes in a field that is still being typed."""
+    fields = draft()
+    return lambda: make(answer.model_copy(update={"scenario": scenario_of(fields)}))
 
 
 if __name__ == "__main__":
