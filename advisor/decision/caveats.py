@@ -23,8 +23,7 @@ def fleet_caveats(standing: Standing, response: Response) -> Iterator[str]:
     sized, must_have = standing.sized, standing.terms.must_have
     yield from _trace_caveats(sized.question)
     if standing.bill.total_usd is None:
-        has_budget = must_have.budget_usd is not None or must_have.purchase_budget_usd is not None
-        unchecked = " It may exceed the budget." * has_budget
+        unchecked = " It may exceed the budget." * must_have.has_budget
         yield f"Ranked provisionally: {standing.bill.missing_price}.{unchecked}"
     if sized.margin != Margin(sizing_slowness(sized.question)):
         yield "It meets the SLO with little to spare: a somewhat slower engine than estimated would miss it."

@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 
 from advisor.decision.lines import Doubt, Line
 from advisor.decision.placement import Placement, place, to_buy
+from advisor.decision.porting import first_stack_weeks
 from advisor.decision.question import Site
 from advisor.decision.rent import rent
 from advisor.decision.sizer import Sized
@@ -38,7 +39,7 @@ class Holding(NamedTuple):
 class Bill:
     holdings: tuple[Holding, ...]  # by period
     lines: dict[str, Line]
-    unscored_usd: dict[str, float]  # by line: work that the operations score already weighs
+    unscored_usd: dict[str, float]  # by line: work that every option takes
     peak_kw: float
 
     def sum_of(self, names: Sequence[str]) -> float | None:
@@ -52,6 +53,13 @@ class Bill:
     @property
     def scored_usd(self) -> float | None:
         return None if self.total_usd is None else self.total_usd - sum(self.unscored_usd.values())
+
+    @property
+    def further_staff_usd(self) -> float:
+        """Beyond the easiest stack's, by our assumption."""
+        staff = self.lines[STAFF]
+        is_ours = STAFF in self.unscored_usd and not staff.is_typed
+        return (staff.usd or 0) - self.unscored_usd[STAFF] if is_ours else 0
 
     @property
     def missing_price(self) -> str:
@@ -103,12 +111,27 @@ def bill_for(
     if framework.licence_per_gpu or "Licences" in typed:
         lines["Licences"] = _licences(terms, holdings)
     lines |= {PORTING: _porting(terms, device, sized), STAFF: _staff(terms, device, sized, ops_points)}
-    # The operations score weighs the work on a first stack. What comes on top is money like any other.
-    unscored = {} if terms.running else {STAFF: lines[STAFF].usd or 0}
-    unscored |= {} if terms.running or terms.baseline else {PORTING: lines[PORTING].usd or 0}
     lines |= {name: line for name, line in typed.items() if name in lines}
-    unscored = {name: min(usd, lines[name].usd or 0) for name, usd in unscored.items()}
-    return Bill(holdings, lines, unscored, last.housed * _rated_kw(terms, device))
+    if "Value left" in typed and "Value left" in lines:
+        most_usd = sum(lines[name].usd or 0 for name in PURCHASE)
+        if -(lines["Value left"].usd or 0) > most_usd:
+            lines["Value left"] = Line(-most_usd, "the whole purchase, since your figure exceeds it")
+    return Bill(holdings, lines, _least_work_usd(terms, device), last.housed * _rated_kw(terms, device))
+
+
+def _least_work_usd(terms: Terms, device: Device) -> dict[str, float]:
+    """What even the easiest first stack takes. No choice changes it, so it would only dilute the rest."""
+    if terms.running:
+        return {}
+    weeks = 0 if terms.baseline else first_stack_weeks(device.market)
+    years = {
+        STAFF: terms.assume(f"{device.market}_engineers") * terms.demand.horizon_years,
+        PORTING: weeks / WEEKS_PER_YEAR,
+    }
+    least = {name: each * _engineer_usd_per_year(terms) for name, each in years.items()}
+    for typed in (each for each in terms.typed_lines if each.line in least):
+        least[typed.line] = min(least[typed.line], typed.usd)
+    return least
 
 
 def _listed(terms: Terms, name: str) -> Doubt:
@@ -241,7 +264,7 @@ def _porting(terms: Terms, device: Device, sized: Sized) -> Line:
 
 def _staff(terms: Terms, device: Device, sized: Sized, ops_points: float) -> Line:
     if terms.is_staffed(sized.deployment.framework.id):
-        return Line(0, "a larger workload already pays for running this framework")
+        return Line(0, "another workload already pays for running this framework")
     engineers, wage = terms.assumptions[f"{device.market}_engineers"], terms.assumptions["wage_usd_per_year"]
     usd = (
         engineers.known * (2 - ops_points / 100) * _engineer_usd_per_year(terms) * terms.demand.horizon_years

@@ -16,7 +16,7 @@ from advisor.decision.reverse import owned_capacity
 from advisor.decision.scaling import scaling
 from advisor.decision.service import time_shares_of
 from advisor.decision.sizer import Sized
-from advisor.decision.standings import Case, Standing, priced
+from advisor.decision.standings import Case, Standing, best_priced
 from advisor.domain.figure import estimated, unknown
 from advisor.domain.measurement import Measurement
 from advisor.domain.outlook import Sureness
@@ -60,7 +60,7 @@ class Decision:
             return None
         site = next(each for each in self.case.sites if each.device.id == today.device.id)
         (sized,) = self.case.sizer.size(site, [today.framework])
-        return priced(self.case.terms, site, sized) if isinstance(sized, Sized) else sized
+        return best_priced(self.case.terms, site, sized) if isinstance(sized, Sized) else sized
 
     def _option(self, standing: Standing, service: Service, draws: Draws) -> Option:
         device, typed = standing.site.device, self.typed_hardware.get(standing.site.device.id)
@@ -88,9 +88,9 @@ class Decision:
 
     def _against_the_others(self, standing: Standing) -> dict[str, Any]:
         change: dict[str, Any] = {}
-        best_priced = next((each for each in self.standings if each.bill.total_usd is not None), None)
-        if best_priced and standing.bill.total_usd is None:
-            change["winning_price"] = thresholds.winning_price(standing, best_priced)
+        leader = next((each for each in self.standings if each.bill.total_usd is not None), None)
+        if leader and standing.bill.total_usd is None:
+            change["winning_price"] = thresholds.winning_price(standing, leader)
         if isinstance(self.baseline, Standing) and standing.pair != self.baseline.pair:
             change["payback_months"] = thresholds.payback_months(standing, self.baseline)
         return change
@@ -155,7 +155,7 @@ class Decision:
         )
         return common | {
             "verdict": "tie" if any(each.ties_with_first for each in self.options) else "recommended",
-            "sourcing": sourcing.sourcing(self.standings, [each.response for each in self.services]),
+            "sourcing": sourcing.sourcing(case.sizer, self.standings),
             "sureness": sureness,
             "proof_of_concept": tuple(proof.gates(first, option, service.hit_share)),
             "reopen_when": tuple(proof.reopen_when(first, option, sureness.flips)),

@@ -26,6 +26,7 @@ SAME_DEVICE_CORRELATION = 0.5
 SAME_ENGINE_CORRELATION = 0.25
 # An assumption for what no interval holds: the rubrics' points, and the choice among near-equal layouts.
 JUDGEMENT_POINTS = 2.0
+FURTHER_STAFF_FACTOR = 3  # an assumption: for the staff that a framework takes beyond the easiest
 
 
 @lru_cache(maxsize=1024)
@@ -83,10 +84,7 @@ def draws_of(standing: Standing, response: Response, step: float) -> Draws:
     fleets = [_refitted(standing, int(count)) for count in counts]
     tco_usd, scored_usd = _costs(fleets, fleet_of_draw)
     listed_points = np.array([each.points["tco"] if each else np.nan for each in fleets])[fleet_of_draw]
-    doublings = np.log2(np.maximum(scored_usd, 1e-9) / standing.yardstick_usd)
-    tco_points = np.where(
-        np.isnan(doublings), listed_points, np.clip(50 - POINTS_PER_DOUBLING * doublings, 0, 100)
-    )
+    tco_points = np.where(np.isnan(scored_usd), listed_points, _tco_points(scored_usd, standing))
     rubrics = {"lock_in": standing.rubric.lock_in, "ops_cost": standing.rubric.ops_cost}
     level = sum(shares[name] * figure.known for name, figure in rubrics.items())
     facts = [shares[name] * _unsourced(figure, f"{name} of {framework}") for name, figure in rubrics.items()]
@@ -97,9 +95,24 @@ def draws_of(standing: Standing, response: Response, step: float) -> Draws:
         + shares["tco"] * listed_points,
         "prices": shares["tco"] * (tco_points - listed_points),
         "facts": facts[0] + facts[1],
-        "judgement": JUDGEMENT_POINTS * INTERVAL_END_Z / math.sqrt(2) * judged,
+        "judgement": JUDGEMENT_POINTS * INTERVAL_END_Z / math.sqrt(2) * judged
+        + shares["tco"] * _staff_points(standing),
     }
     return Draws(slowness, tco_usd, tco_points, parts)
+
+
+def _staff_points(standing: Standing) -> Floats:
+    """The change in the TCO score if the framework takes more or less staff than its rubric says."""
+    if not (scored_usd := standing.bill.scored_usd):
+        return np.zeros(DRAWS)
+    factors = _factors(Doubt(f"staff for {standing.framework.engine}", FURTHER_STAFF_FACTOR))
+    drawn_usd = scored_usd + standing.bill.further_staff_usd * (factors - 1)
+    return _tco_points(drawn_usd, standing) - _tco_points(np.array([scored_usd]), standing)
+
+
+def _tco_points(scored_usd: Floats, standing: Standing) -> Floats:
+    doublings = np.log2(np.maximum(scored_usd, 1e-9) / standing.yardstick_usd)
+    return np.clip(50 - POINTS_PER_DOUBLING * doublings, 0, 100)
 
 
 def _refitted(standing: Standing, serving: int) -> Standing | None:

@@ -46,6 +46,7 @@ class Lever:
     totals: Callable[[float], Totals]  # with the input multiplied by a factor
     swing: float = USUAL_SWING  # the factor for the tornado chart, either way
     steps: tuple[float, ...] = STEPS
+    fuller: Callable[[float], Totals] | None = None  # with more rivals, to name the winner at a flip
 
 
 def totals_of(results: Sequence[Standing | Rejection]) -> Totals:
@@ -152,7 +153,7 @@ def load_lever(case: Case, rivals: Sequence[Standing]) -> Lever:
     by_id = {each.id: each for each in case.frameworks}
     now = assumed(question.workload.clients or float(f"{question.load:.4g}"), question.load_unit)
 
-    def totals(factor: float) -> Totals:
+    def totals(resized: Sequence[Standing], factor: float) -> Totals:
         shown = factor if question.workload.clients else float(f"{now.known * factor:.3g}") / question.load
         sizer = case.sizer.variant(**scaled_load(question.workload, shown))
         results: list[Standing | Rejection] = []
@@ -163,7 +164,9 @@ def load_lever(case: Case, rivals: Sequence[Standing]) -> Lever:
         return totals_of(results)
 
     name = "Load at the horizon's end" if case.terms.demand.growth_per_year else "Load"
-    return Lever(name, "load", now, cache(totals), steps=LOAD_STEPS)
+    return Lever(
+        name, "load", now, cache(partial(totals, resized)), steps=LOAD_STEPS, fuller=partial(totals, rivals)
+    )
 
 
 def totals_at_speed(

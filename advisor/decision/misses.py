@@ -28,7 +28,7 @@ def explain_miss(question: Question, site: Site, simulators: list[Simulator]) ->
     is_too_slow = overshoot(lone[fastest].ttft_ms, lone[fastest].tpot_ms, slo) > 1
     if limit is not None and (fleet := best_fleet(question, simulators, stock.emptied)):
         reason = _shortage(fleet, site)
-        if not within_limit:
+        if not within_limit and limit:
             longest = question.traffic.context_tokens
             reason += f" Fewer cannot hold the weights and one request of {longest:,} tokens."
         rejection = reject(framework, site.device, "devices", reason)
@@ -46,7 +46,7 @@ def _shortage(fleet: Fleet, site: Site) -> str:
     needed, stock = fleet.placement, site.stock
     spares = f", with {counted(needed.spares, 'spare replica')}" if needed.spares else ""
     servers = f" in {counted(needed.servers, 'server')}" if needed.spares else ""
-    taken = " once the larger workloads have theirs" if stock.devices < site.owned else ""
+    taken = " once other workloads have theirs" if stock.devices < site.owned else ""
     reason = (
         f"It needs {counted(needed.devices, 'device')}{servers} at {fleet.simulator.deployment.precision}"
         f"{spares}, and {stock.devices:,} {'is' if stock.devices == 1 else 'are'} at hand{taken}."

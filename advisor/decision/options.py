@@ -218,7 +218,7 @@ def _tco_score(standing: Standing, draws: Draws, tco: Figure) -> Figure:
     if tco.value is None:
         return score(0, "no points until the price is known", [], [])
     formula = (
-        f"50 at ${standing.yardstick_usd:,.0f} without a first stack's staff and set-up, "
+        f"50 at ${standing.yardstick_usd:,.0f} beyond the staff and set-up that any first stack takes, "
         f"less {POINTS_PER_DOUBLING} a doubling"
     )
     return score(standing.points["tco"], formula, tco.sources, interval(draws.tco_points))

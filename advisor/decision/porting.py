@@ -55,6 +55,11 @@ def _weeks(weeks: float, formula: str) -> Figure:
     return estimated(round(weeks, 3), UNIT, formula, ends=(weeks / factor, weeks * factor))
 
 
+def first_stack_weeks(market: Market) -> float:
+    rules = porting_rules()
+    return rules.steps["first_stack"].weeks * rules.market_share[market]
+
+
 def porting_weeks(origin: Stack | None, target: Stack, market: Market) -> Figure:
     """From nothing, where `origin` is None. `market` is that of the target's hardware."""
     rules = porting_rules()

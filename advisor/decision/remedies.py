@@ -7,9 +7,10 @@ from dataclasses import replace
 from advisor.catalog.hardware import devices
 from advisor.decision.misses import overshoot
 from advisor.decision.options import services_of
-from advisor.decision.question import Site, site_of
+from advisor.decision.question import Site, scaled_load, site_of
 from advisor.decision.relaxation import least_relaxations
 from advisor.decision.search import rounded
+from advisor.decision.sizer import sizer_for
 from advisor.decision.standings import LIMITS, Case, Standing, contest
 from advisor.decision.terms import Spent
 from advisor.domain.figure import estimated, unknown
@@ -25,6 +26,7 @@ EIGHT_BIT = ("fp8", "int8", "q8_0")
 FOUR_BIT = ("int4", "fp4", "q4_k_m")
 CAP_OVER_MEAN = 1.25
 ALTERNATIVES_SHOWN = 3
+NO_CAUTION = 0.5
 
 
 def binding_limit(rejections: Sequence[Rejection], slo: Slo) -> Rejection:
@@ -47,8 +49,11 @@ def what_would_work(case: Case, rejected: Sequence[Rejection]) -> Iterator[str]:
         return
     if limit.limit in ("precision", "support", "status"):
         yield "Allow other frameworks or precisions; the reasons below say what each one offers."
+    if limit.limit in ("budget", "power", "devices"):
+        yield from _without_growth(case)
     if limit.limit in ("budget", "power"):
         yield from _higher_limits(case)
+        yield from _without_margin(case)
     if limit.limit == "devices":
         sites = tuple(replace(site, stock=replace(site.stock, can_add=True)) for site in case.sites)
         for found, summary in _cheapest(replace(case, sites=sites)):
@@ -95,6 +100,23 @@ def _summary(case: Case, found: Standing) -> str:
         "chance of meeting the SLO "
         f"and {'an unknown TCO' if usd is None else f'a TCO of {tagged_text(tco)}'}"
     )
+
+
+def _without_growth(case: Case) -> Iterator[str]:
+    question, demand = case.question, case.terms.demand
+    if demand.growth <= 1:
+        return
+    today = case.with_workload(**scaled_load(question.workload, 1 / demand.growth))
+    terms = replace(case.terms, demand=replace(demand, growth_per_year=0))
+    grown = tagged_text(estimated(float(f"{question.load:.3g}"), question.load_unit, ""))
+    for _, summary in _cheapest(replace(today, terms=terms)):
+        yield f"Size for today's load, and not for the {grown} that growth_per_year leads to: {summary}."
+
+
+def _without_margin(case: Case) -> Iterator[str]:
+    question = replace(case.question, assumptions=case.question.assumptions | {"confidence": NO_CAUTION})
+    for _, summary in _cheapest(replace(case, sizer=sizer_for(question))):
+        yield f"Size with no margin for a slower engine (sizing.confidence = {NO_CAUTION}): {summary}."
 
 
 def _higher_limits(case: Case) -> Iterator[str]:
@@ -168,7 +190,8 @@ def _other_hardware(case: Case) -> Iterator[str]:
         )
         by_hardware: dict[str, Standing] = {}
         for each in _by_cost(other):
-            by_hardware.setdefault(each.site.device.id, each)
+            if each.bill.total_usd is not None or not case.terms.must_have.has_budget:
+                by_hardware.setdefault(each.site.device.id, each)
         for each in list(by_hardware.values())[:ALTERNATIVES_SHOWN]:
             yield f"Use other hardware: {_summary(other, each)}."
         if by_hardware:

@@ -44,6 +44,16 @@ def _instances(offers: list[CloudOffer], placement: Placement, per_server: int) 
     return chosen
 
 
+def snugger_size(provider: str, device_id: str, placement: Placement) -> int | None:
+    """The largest instance that is too small for a replica, where the next leaves devices idle."""
+    sizes = {int(offer.devices or 0) for offer in offers_by_provider()[provider].get(device_id, [])} - {0}
+    size = placement.devices // placement.replicas
+    fitting = min((each for each in sizes if each >= size), default=None)
+    if not fitting or not any(each.replicas * size % fitting for each in placement.groups if each.is_new):
+        return None
+    return max((each for each in sizes if each < size), default=None)
+
+
 def rent(terms: Terms, site: Site, fleets: Sequence[Placement]) -> Line:
     """`fleets` are by period. Instances run around the clock, busy or not."""
     device, provider = site.device, terms.provider

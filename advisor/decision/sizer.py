@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
@@ -29,6 +29,7 @@ class Sized:
     """A pair's best configuration. It keeps no simulator, whose arrays would fill the memory."""
 
     question: Question
+    site: Site  # without prices
     deployment: Deployment
     serving: int
     margin: Margin
@@ -37,6 +38,19 @@ class Sized:
     requests_per_s: float  # at the peak
     performance_points: float
     yardstick_usd: float
+    _narrower: dict[int, "Sized | None"] = field(default_factory=dict)
+
+    def within(self, most_devices: int) -> "Sized | None":
+        """The pair's best configuration with replicas of at most that size."""
+        if most_devices not in self._narrower:
+            question, found = self.question, candidates(self.question, self.deployment.framework, self.site)
+            layouts = [] if isinstance(found, Rejection) else found
+            simulators = [question.simulator(each) for each in layouts if each.devices <= most_devices]
+            fleet = best_fleet(question, simulators, self.site.stock)
+            # One that has less of a margin is no like offer.
+            is_alike = fleet and (fleet.margin.slowness or fleet.margin == self.margin)
+            self._narrower[most_devices] = _sized(question, self.site, fleet) if fleet and is_alike else None
+        return self._narrower[most_devices]
 
     @cached_property
     def sized_headroom(self) -> float:
@@ -58,12 +72,13 @@ def performance_at(question: Question, simulator: Simulator, replicas: float, sl
     return performance_points(question, simulator.alone(slowness), needed * simulator.deployment.devices)
 
 
-def _sized(question: Question, fleet: Fleet) -> Sized:
+def _sized(question: Question, site: Site, fleet: Fleet) -> Sized:
     simulator, serving, margin = fleet.simulator, fleet.placement.serving, fleet.margin
     headroom, outcome = load_headroom(fleet), simulator.run(serving)
     points = performance_at(question, simulator, serving / headroom, sizing_slowness(question))
     return Sized(
         question,
+        site,
         simulator.deployment,
         serving,
         margin,
@@ -133,7 +148,7 @@ class Sizer:
             return deployments
         simulators = [question.simulator(each, shared) for each in deployments]
         fleet = best_fleet(question, simulators, site.stock)
-        return _sized(question, fleet) if fleet else explain_miss(question, site, simulators)
+        return _sized(question, site, fleet) if fleet else explain_miss(question, site, simulators)
 
 
 @lru_cache(maxsize=48)

@@ -8,11 +8,12 @@ from advisor.catalog.hosted import PRICES_AS_OF, SOURCE, hosted_prices
 from advisor.decision.cost import PORTING, PURCHASE, STAFF
 from advisor.decision.draws import draws_of
 from advisor.decision.levers import best_on_each_device
-from advisor.decision.options import million_output_tokens, per_million_tokens, tco_figure
+from advisor.decision.options import million_output_tokens, per_million_tokens, services_of, tco_figure
 from advisor.decision.rent import providers_of
 from advisor.decision.response import STEP, Response
+from advisor.decision.sizer import Sizer
 from advisor.decision.sizing import MAX_REPLICAS
-from advisor.decision.standings import Standing, priced, standing_of
+from advisor.decision.standings import Standing, best_priced, priced, standing_of, tco_or_inf
 from advisor.decision.thresholds import payback_months
 from advisor.domain.figure import Figure, estimated, unknown
 from advisor.domain.figure_text import counted
@@ -24,7 +25,7 @@ MOST_VOLUME_SCALE = 1000
 ROUNDS = 200
 
 
-def sourcing(standings: Sequence[Standing], responses: Sequence[Response]) -> Sourcing:
+def sourcing(sizer: Sizer, standings: Sequence[Standing]) -> Sourcing:
     """For the first option; and for the best on other hardware, where that is the cheaper to rent."""
     first = standings[0]
     terms, site = replace(first.terms, must_have=MustHave()), first.site
@@ -35,12 +36,16 @@ def sourcing(standings: Sequence[Standing], responses: Sequence[Response]) -> So
     ways += [(rented, f"Rent all {_rent_text(rented)}"), *_other_providers(first)]
     if not terms.rents:
         ways += _other_hardware(standings, rented)
-    by_sized = {each.sized: response for each, response in zip(standings, responses, strict=True)}
+    services = services_of(sizer, [each for each, _ in ways])
     api = _hosted(first)
     months, api_usd, usd = 12 * terms.demand.horizon_years, api.tco_usd.value, first.bill.total_usd
     work_usd = first.bill.sum_of((STAFF, PORTING)) or 0
+    own_and_rent = [
+        _way(each, text + _layout_text(each, first), service.response, api)
+        for (each, text), service in zip(ways, services, strict=True)
+    ]
     return Sourcing(
-        ways=(*(_way(each, text, by_sized[each.sized], api_usd) for each, text in ways), api),
+        ways=(*own_and_rent, api),
         output_tokens_per_month=estimated(
             million_output_tokens(first) / months, VOLUME_UNIT, "the mean of the horizon"
         ),
@@ -53,20 +58,26 @@ def _rented(standing: Standing, provider: str, at_list_price: bool = False) -> S
     """With nothing at hand."""
     site = replace(standing.site, stock=standing.site.stock.emptied)
     terms = replace(standing.terms, rents=True, provider=provider, must_have=MustHave())
-    return priced(terms, replace(site, usd_per_hour=None) if at_list_price else site, standing.sized)
+    return best_priced(terms, replace(site, usd_per_hour=None) if at_list_price else site, standing.sized)
 
 
 def _rent_text(rented: Standing) -> str:
     return "at your price" if rented.site.usd_per_hour else f"from {rented.terms.provider}"
 
 
-def _tco_or_inf(standing: Standing) -> float:
-    return math.inf if standing.bill.total_usd is None else standing.bill.total_usd
+def _layout_text(standing: Standing, first: Standing) -> str:
+    if standing.pair != first.pair or standing.sized is first.sized:
+        return ""
+    deployment = standing.sized.deployment
+    return (
+        f", as {counted(standing.placement.replicas, 'replica')} of "
+        f"{counted(deployment.devices, 'device')} in {deployment.precision}"
+    )
 
 
 def _other_providers(first: Standing) -> Iterator[tuple[Standing, str]]:
     offers = (_rented(first, name, at_list_price=True) for name in providers_of(first.site.device.id))
-    known = sorted((each for each in offers if each.bill.total_usd is not None), key=_tco_or_inf)
+    known = sorted((each for each in offers if each.bill.total_usd is not None), key=tco_or_inf)
     for each, word in zip(known[:1] + known[1:][-1:], ("cheapest", "dearest"), strict=False):
         if first.site.usd_per_hour or each.terms.provider != first.terms.provider:
             which = f"the {word} of {len(known)} on record" if known[1:] else "the only one on record"
@@ -76,8 +87,8 @@ def _other_providers(first: Standing) -> Iterator[tuple[Standing, str]]:
 def _other_hardware(standings: Sequence[Standing], rented: Standing) -> list[tuple[Standing, str]]:
     """What is best to own may be a poor thing to rent."""
     others = [_rented(each, each.terms.provider) for each in best_on_each_device(standings)[1:]]
-    best = min(others, key=_tco_or_inf, default=None)
-    if best is None or _tco_or_inf(best) >= _tco_or_inf(rented):
+    best = min(others, key=tco_or_inf, default=None)
+    if best is None or tco_or_inf(best) >= tco_or_inf(rented):
         return []
     return [
         (
@@ -96,7 +107,9 @@ def _own_text(owned: Standing) -> str:
     )
 
 
-def _way(standing: Standing, text: str, response: Response, api_usd: float | None) -> Way:
+def _way(standing: Standing, text: str, response: Response, api: Way) -> Way:
+    # Under a closed loop, each fleet has a volume of its own.
+    api_usd = (api.usd_per_million_output_tokens.value or 0) * million_output_tokens(standing)
     tco = tco_figure(standing, draws_of(standing, response, 2 * STEP))
     return Way(
         kind="rent" if standing.terms.rents else "own",

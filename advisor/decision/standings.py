@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from advisor.decision.candidates import barred, reject
-from advisor.decision.cost import PURCHASE, Bill, bill_for, holdings_of
+from advisor.decision.cost import PORTING, PURCHASE, STAFF, Bill, bill_for, holdings_of
 from advisor.decision.placement import Placement
 from advisor.decision.question import Question, Site
+from advisor.decision.rent import snugger_size
 from advisor.decision.rubrics import assess
 from advisor.decision.scores import cost_yardstick_usd, points_against, weighted
 from advisor.decision.sizer import Sized, Sizer, in_threads
@@ -105,11 +106,20 @@ class Standing:
                 reason = (
                     f"{subject} is {at_least}{amounts[0]}, and {key} is {tagged_text(assumed(most, unit))}"
                 )
-                reason += f", of which larger workloads take {amounts[1]}." if taken else "."
+                reason += f", of which other workloads take {amounts[1]}." if taken else "."
+                reason += self._work_decides(amount, most - taken) if field == "tco_usd" else ""
                 rejection = reject(self.framework, self.site.device, limit, reason)
                 is_unpriced = self.bill.total_usd is None
                 return rejection.model_copy(update={"needs": None if is_unpriced else amount})
         return None
+
+    def _work_decides(self, tco_usd: float, budget_usd: float) -> str:
+        lines = (self.bill.lines[name] for name in (STAFF, PORTING))
+        work_usd = sum(line.usd or 0 for line in lines if not line.is_typed)
+        if self.bill.total_usd is None or tco_usd - work_usd > budget_usd:
+            return ""
+        work = tagged_text(estimated(float(work_usd), "USD", ""))
+        return f" It would fit without the {work} of assumed staff and porting time."
 
 
 def standing_of(
@@ -133,11 +143,25 @@ def priced(terms: Terms, site: Site, sized: Sized) -> Standing:
     return standing
 
 
-def ordered(standings: Iterable[Standing]) -> list[Standing]:
-    """By weighted score, and among equals the cheaper first."""
+def best_priced(terms: Terms, site: Site, sized: Sized) -> Standing:
+    """More devices in small instances may cost far less than fewer in a large one that stands half idle."""
+    standing = priced(terms, site, sized)
+    if not standing.bill.holdings[-1].rented or site.usd_per_hour:
+        return standing
+    size = snugger_size(terms.provider, site.device.id, standing.placement)
+    other = sized.within(size) if size else None
+    return min(standing, priced(terms, site, other), key=tco_or_inf) if other else standing
 
-    def key(each: Standing) -> tuple[float, float]:
-        return -each.total, math.inf if each.bill.total_usd is None else each.bill.total_usd
+
+def tco_or_inf(standing: Standing) -> float:
+    return math.inf if standing.bill.total_usd is None else standing.bill.total_usd
+
+
+def ordered(standings: Iterable[Standing]) -> list[Standing]:
+    """By weighted score, and among equals the cheaper first, then the better on what has no weight."""
+
+    def key(each: Standing) -> tuple[float, float, float]:
+        return -each.total, tco_or_inf(each), -sum(each.points.values())
 
     return sorted(standings, key=key)
 
@@ -165,5 +189,5 @@ def contest(case: Case) -> tuple[list[Standing], list[Rejection]]:
 def judged(terms: Terms, site: Site, sized: Sized | Rejection) -> Standing | Rejection:
     if isinstance(sized, Rejection):
         return sized
-    standing = priced(terms, site, sized)
+    standing = best_priced(terms, site, sized)
     return standing.breach() or standing

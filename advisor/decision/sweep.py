@@ -102,8 +102,8 @@ def _narrowed(first: str, lever: Lever, holding: float, flipping: float) -> floa
 
 
 def _flip_at(lever: Lever, factor: float) -> Flip:
-    at = _moved(lever, factor)
-    return Flip(input=lever.name, kind=lever.kind, now=lever.now, at=at, winner=_best(lever.totals(factor)))
+    at, winner = _moved(lever, factor), _best((lever.fuller or lever.totals)(factor))
+    return Flip(input=lever.name, kind=lever.kind, now=lever.now, at=at, winner=winner)
 
 
 def _distance(flip: Flip) -> float:

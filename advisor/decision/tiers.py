@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from advisor.decision.cost import PORTING, STAFF
-from advisor.decision.placement import left_after
+from advisor.decision.placement import Stock, left_after
 from advisor.decision.porting import Stack
+from advisor.decision.question import Site
 from advisor.decision.scores import points_against, score, weighted, yardstick_usd
-from advisor.decision.standings import Case, Standing, contest
+from advisor.decision.standings import LIMITS, Case, Standing, contest
 from advisor.decision.terms import Spent
 from advisor.domain.figure import Figure, estimated, unknown
 from advisor.domain.outlook import Plan, Tier, Tiers
@@ -16,16 +17,41 @@ SINGLE_FRAMEWORK_PLANS = 3
 Choices = list[Standing | None]  # by workload, in the order of deciding
 
 
-def largest_first(cases: Sequence[Case]) -> list[Case]:
-    """So that a small model finds the room that a large one leaves, however they are listed."""
-    return sorted(cases, key=lambda case: -yardstick_usd(case.question))
+def deciding_order(cases: Sequence[Case]) -> list[Case]:
+    """The largest first, so that a small model finds the room that it leaves, unless that starves one."""
+    order = sorted(cases, key=lambda case: -yardstick_usd(case.question))
+    limits = (getattr(order[0].terms.must_have, key) for key, *_ in LIMITS.values())
+    is_unlimited = all(site.stock.can_add for site in order[0].sites) and set(limits) == {None}
+    if len(order) == 1 or is_unlimited or all(choices := _walk(order, _first, [])):
+        return order
+    starved_first = [order[place] for place in sorted(range(len(order)), key=lambda at: bool(choices[at]))]
+    serves_more = _walk(starved_first, _first, []).count(None) < choices.count(None)
+    return starved_first if serves_more else order
+
+
+def _first(case: Case) -> Standing | None:
+    return next(iter(contest(case)[0]), None)
+
+
+def _stocks_after(sites: Sequence[Site], taken: Sequence[Standing]) -> dict[str, Stock]:
+    """A chip's CPU, GPU and NPU share memory and bandwidth, so a model on one takes them all."""
+    stocks = {site.device.id: site.stock for site in sites}
+    for each in taken:
+        used = each.site.device
+        for device in (site.device for site in sites):
+            if device.id == used.id:
+                stocks[used.id] = left_after(each.site.stock, each.placement, each.terms.rents)
+            elif (device.host or device.id) == (used.host or used.id):
+                stock = stocks[device.id]
+                stocks[device.id] = stock.owning(max(stock.devices - each.placement.devices, 0))
+    return stocks
 
 
 def after(case: Case, earlier: Sequence[Standing | None]) -> Case:
     """With the hardware, stacks and budget that earlier choices leave."""
     taken = [each for each in earlier if each]
-    left = {e.site.device.id: left_after(e.site.stock, e.placement, e.terms.rents) for e in taken}
-    sites = tuple(replace(site, stock=left.get(site.device.id, site.stock)) for site in case.sites)
+    left = _stocks_after(case.sites, taken)
+    sites = tuple(replace(site, stock=left[site.device.id]) for site in case.sites)
     running = tuple(Stack(each.framework, each.site.device.platform) for each in taken)
     spent = Spent(*map(sum, zip(*(each.spent for each in taken), strict=True)))
     return replace(case, sites=sites, terms=replace(case.terms, running=running, spent=spent))
@@ -48,7 +74,7 @@ def _best_for_itself(case: Case) -> Standing | None:
 def _only(framework_id: str) -> Callable[[Case], Standing | None]:
     def choose(case: Case) -> Standing | None:
         allowed = tuple(each for each in case.frameworks if each.id == framework_id)
-        return next(iter(contest(replace(case, frameworks=allowed))[0]), None)
+        return _first(replace(case, frameworks=allowed))
 
     return choose
 

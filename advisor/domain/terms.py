@@ -105,6 +105,10 @@ class MustHave(MustHaves):
     purchase_budget_usd: Number | None = Field(default=None, ge=0, le=1e12)  # devices and hosts
     power_kw: Number | None = Field(default=None, gt=0, le=1e7)
 
+    @property
+    def has_budget(self) -> bool:
+        return self.budget_usd is not None or self.purchase_budget_usd is not None
+
 
 class Current(Record):
     """The stack that runs today."""

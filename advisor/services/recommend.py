@@ -17,7 +17,7 @@ from advisor.decision.question import Question, scaled_load
 from advisor.decision.sizer import sizer_for
 from advisor.decision.standings import Case, Standing, contest
 from advisor.decision.terms import Terms
-from advisor.decision.tiers import after, compare_plans, largest_first
+from advisor.decision.tiers import after, compare_plans, deciding_order
 from advisor.domain.figure import Figure
 from advisor.domain.hardware import Device
 from advisor.domain.recommendation import (
@@ -100,7 +100,7 @@ def _recommend(
     typed_hardware = {each.name: each for each in scenario.hardware if isinstance(each, CustomHardware)}
     ranked: list[list[Standing]] = []
     by_name: dict[str, WorkloadResult] = {}
-    for alone in (in_order := largest_first(cases)):
+    for alone in (in_order := deciding_order(cases)):
         case = after(alone, [next(iter(each), None) for each in ranked])
         standings, rejected = contest(case)
         ranked.append(standings)

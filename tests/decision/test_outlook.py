@@ -258,7 +258,9 @@ def test_a_small_model_goes_on_an_owned_cpu(decide):
 
 def test_one_framework_for_all_replaces_the_best_for_each_where_a_second_stack_costs_more(decide):
     large = LARGE | {"frameworks": ["tensorrt-llm", "vllm"]}
-    answer = decide(H100, workload=[large, {"name": "small", **VLLM}], weights={"lock_in": 0, "ops_cost": 0})
+    terms = {"weights": {"lock_in": 0, "ops_cost": 0}}
+    terms["costs"] = {"lines": [{"line": "Licences", "usd": 20_000, "framework": "vllm", "workload": "chat"}]}
+    answer = decide(H100, workload=[large, {"name": "small", **VLLM}], **terms)
     assert [result.options[0].framework for result in answer.workloads] == ["tensorrt-llm", "vllm"]
     one, two = answer.tiers.plans
     assert (one.labels, two.labels, two.is_as_ranked) == (("vLLM for all",), ("The best for each",), True)
@@ -272,7 +274,7 @@ def test_a_budget_is_for_all_workloads_together(decide):
     first, second = decide(
         L40S, workload=[{}, {"name": "more"}], must_have={"purchase_budget_usd": 20_000}, **VLLM
     ).workloads
-    assert first.options and "larger workloads take $16,000" in second.binding_limit.reason
+    assert first.options and "other workloads take $16,000" in second.binding_limit.reason
     assert second.what_would_work[0].startswith("Raise purchase_budget_usd to 26,000")
 
 
@@ -291,7 +293,8 @@ def test_the_terminal_shows_the_new_sections(run):
 def test_a_weight_of_zero_is_raised_until_it_flips(decide):
     def result(lock_in):
         weights = {"performance": 50, "tco": 50, "ops_cost": 0, "lock_in": lock_in}
-        return decide(H100, workload=LARGE, frameworks=["vllm", "tensorrt-llm"], weights=weights).workloads[0]
+        terms = {"frameworks": ["vllm", "tensorrt-llm"], "team": {"wage_usd_per_year": 0}, "weights": weights}
+        return decide(H100, workload=LARGE, **terms).workloads[0]
 
     flip = next(each for each in result(0).sureness.flips if each.input == "Weight of lock-in")
     winners = [name_of(result(weight).options[0]) for weight in (flip.at.value - 1, flip.at.value)]
