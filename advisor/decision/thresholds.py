@@ -11,6 +11,7 @@ from advisor.decision.standings import LIMITS, Standing, priced
 from advisor.domain.figure import Figure, assumed, estimated, unknown
 
 NO_PRICE_WINS = "at no price"
+ABOVE_ANY_VALUE_LEFT_USD = 1e12  # a typed value left is capped at the purchase, which bends the line below
 
 
 def payback_months(standing: Standing, baseline: Standing) -> Figure:
@@ -50,6 +51,7 @@ def winning_price(unpriced: Standing, best_priced: Standing) -> Figure | None:
 def _prices_at_limits(unpriced: Standing, most_scored_usd: float) -> Iterator[float]:
     """Every cost is linear in the price, so two prices give it."""
     terms, site = unpriced.terms, unpriced.site
+    step_usd = 1 if terms.rents else ABOVE_ANY_VALUE_LEFT_USD
     one, two = (
         priced(
             terms,
@@ -60,7 +62,7 @@ def _prices_at_limits(unpriced: Standing, most_scored_usd: float) -> Iterator[fl
             ),
             unpriced.sized,
         )
-        for usd in (1, 2)
+        for usd in (step_usd, 2 * step_usd)
     )
     limits = [(one.bill.scored_usd or 0, two.bill.scored_usd or 0, most_scored_usd)]
     for field, (key, *_) in LIMITS.items():
@@ -70,4 +72,4 @@ def _prices_at_limits(unpriced: Standing, most_scored_usd: float) -> Iterator[fl
             )
     for at_one, at_two, most in limits:
         if at_two > at_one:
-            yield 1 + (most - at_one) / (at_two - at_one)
+            yield step_usd * (1 + (most - at_one) / (at_two - at_one))

@@ -29,8 +29,9 @@ def test_assumed_staff_time_alone_does_not_break_a_tie(decide):
 
 
 def test_no_more_value_is_left_than_was_bought(decide):
-    (chat,) = decide(L40S, costs={"lines": [{"line": "Value left", "usd": 900_000}]}, **VLLM).workloads
-    assert chat.options[0].cost_lines["Value left"].value == -(8500 + 7500)
+    costs = {"lines": [{"line": "Value left", "usd": 900_000}]}
+    priced, unpriced = decide(L40S, {"id": "mi355x"}, costs=costs, **VLLM).workloads[0].options
+    assert priced.cost_lines["Value left"].value == -(8500 + 7500) and unpriced.winning_price
 
 
 def test_small_instances_replace_a_large_one_that_would_stand_idle(decide):
