@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from advisor.catalog.sources import source_of
 from advisor.domain.figure import Figure, Provenance, Source, sources_of
-from advisor.domain.figure_text import capitalised, value_text
+from advisor.domain.figure_text import capitalised, number_text, value_text
 from advisor.report.document import (
     Block,
     Bullets,
@@ -123,7 +123,12 @@ def curve_table(chart: CurveChart) -> Table:
     rows: list[list[Cell]] = []
     for curves in zip(*(panel.curves for panel in chart.panels), strict=True):
         for at, load in enumerate(curves[0].xs):
-            rows.append([curves[0].label, f"{load:,.3g}", *(each.figures[at] for each in curves)])
+            rows.append([curves[0].label, number_text(load, 3), *(each.figures[at] for each in curves)])
+    for column, panel in enumerate(chart.panels):
+        for curve in panel.curves:
+            for load, figure, statistic in curve.measured:
+                cells: list[Cell] = [figure if each == column else "" for each in range(len(chart.panels))]
+                rows.append([f"{curve.label}\nmeasured {statistic}", number_text(load, 3), *cells])
     header = ["Option", chart.x_label, *(panel.title for panel in chart.panels)]
     return Table(header, rows, [1] * len(header))
 

@@ -24,6 +24,7 @@ TEMPLATE_PATH = Path(__file__).with_name("memo.typ")
 # Latin, Greek or Cyrillic with no place to break, and too long for a narrow column.
 LONG_WORD = re.compile(r"([!-,.0-~\u00a1-\u02af\u0370-\u052f]{22,})")
 ROWS_KEPT_WHOLE, GROUPED_ROWS_KEPT_WHOLE = 8, 12
+CHARACTERS_KEPT_WHOLE = 1000
 Json = dict[str, Any]
 Line = list[str | Json]
 
@@ -52,6 +53,8 @@ def _typed(text: str) -> Json:
 
 
 def _stays_on_one_page(table: Table) -> bool:
+    if sum(len(cell) for row in table.rows for cell in row if isinstance(cell, str)) > CHARACTERS_KEPT_WHOLE:
+        return False  # it may be taller than a page
     has_rows_that_read_on = any(row[0] == "" for row in table.rows)
     return len(table.rows) <= (GROUPED_ROWS_KEPT_WHOLE if has_rows_that_read_on else ROWS_KEPT_WHOLE)
 

@@ -121,6 +121,7 @@
 #text(8pt, weight: 600, fill: grey, tracking: 1.2pt)[DECISION MEMO]
 #block(above: 11pt, below: 12pt, width: 100%, {
   set par(leading: 0.5em)
+  show regex("[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]+"): set text(stroke: 0.025em + navy)  // their font has no bold
   set align(if memo.title.is_rtl { right } else { left })
   text(if memo.plain_title.len() > 110 { 14pt } else if memo.plain_title.len() > 48 { 18pt } else { 22pt }, weight: 600, fill: navy, typed(memo.title))
 })
@@ -128,12 +129,14 @@
   text(fill: grey, memo.byline.map(each => box(typed(each))).join[#h(0.5em) · #h(0.5em)]))
 #{
   set text(9.8pt)
-  for section in memo.cover { for each in section.blocks { draw(each, lead: 13pt) } }
+  let (decision, ..others) = memo.cover
+  for each in decision.blocks { draw(each, lead: 13pt) }
   if memo.notes != () {
     labelled("Notes", for each in memo.notes {
       block(width: 100%, spacing: 7pt, align(if each.is_rtl { right } else { left }, typed(each)))
     })
   }
+  for section in others { for each in section.blocks { draw(each) } }
 }
 
 // The body and the appendices

@@ -17,7 +17,7 @@ from advisor.report.style import PROVENANCE_MEANINGS
 # What CommonMark acts on, and GitHub too: tables, strikes, maths, mentions, emoji and bare links.
 ACTIVE = re.compile(r"[\\`*\[\]<>&|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|!$", re.IGNORECASE)
 LIST_START = re.compile(r"^(\d*)([-+=.)])(?=\s|$|[-=])")
-CURVE_NOTE = "Estimates for each fleet with its spares out of service, at each load."
+CURVE_NOTE = "Each fleet has its spares out of service. A measured run's load is scaled to the fleet."
 
 
 def memo_markdown(answer: Recommendation, audits: list[Audit], today: date) -> str:

@@ -108,13 +108,17 @@ def _tornado(key: str, first: Option, lead: Figure, swings: tuple[Swing, ...]) -
     return IntervalChart(f"tornado of {key}", list(map(label, swings)), [panel], caption)
 
 
+def _setting_cells(swing: Swing, end: int) -> list[Cell]:
+    setting = swing.settings[end]
+    return [setting + " [assumption]" * any(map(str.isdigit, setting)), or_why_not(swing.leads[end])]
+
+
 def sweep_sections(result: WorkloadResult) -> list[Section]:
     sureness = result.sureness
     if sureness is None or not (sureness.swings or sureness.flips):
         return []
     rows: list[list[Cell]] = [
-        [each.input, each.settings[0], or_why_not(each.leads[0]), each.settings[1], or_why_not(each.leads[1])]
-        for each in sureness.swings
+        [each.input, *_setting_cells(each, 0), *_setting_cells(each, 1)] for each in sureness.swings
     ]
     blocks: list[Block] = (
         [Table(["Input", "At", "Lead", "At", "Lead"], rows, [1, 0, 0, 0, 0])] if rows else []
@@ -123,6 +127,6 @@ def sweep_sections(result: WorkloadResult) -> list[Section]:
     note = (
         "One input moves at a time. Weights are tried on every option, "
         "prices on the leaders, and loads on the "
-        "nearest rivals, which are sized again. Settings are assumptions."
+        "nearest rivals, which are sized again."
     )
     return [Section("Sweep", [*blocks, Text(note, "note")])]
