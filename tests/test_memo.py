@@ -88,6 +88,15 @@ def test_page_one_stands_alone_and_the_scenario_is_attached(memo, name):
     assert parse_scenario(reader.attachments["scenario.toml"][0]) == answer.scenario
 
 
+def test_page_one_says_what_nothing_serves(decide):
+    hopeless = {"name": "instant", "slo": {"ttft_ms": 1, "tpot_ms": 0.01}}
+    mixed = text_of(pdf_of(decide({"id": "l4"}, workload=[{}, hopeless], independent_only=True)).pages[0])
+    expected = ["for chat", "Nothing serves instant", "Independent only", *EXECUTIVES_LINES]
+    assert [text for text in expected if text not in mixed] == []
+    none = pdf_of(decide({"id": "l4"}, workload=[hopeless, hopeless | {"name": "too"}]))
+    assert "Nothing meets the requirements of any workload" in text_of(none.pages[0])
+
+
 def test_the_body_is_about_five_pages_in_order(memo):
     _, reader = memo("h100-chat")
     headings = [each for each in reader.outline if not isinstance(each, list)][: len(CHAPTERS)]

@@ -175,9 +175,7 @@ def _held_against(audit: Audit) -> tuple[str, ...]:
 def verdicts_section(audits: list[Audit]) -> Section:
     """The claims that say most, each beside the best figure that it was held against."""
     if not audits:
-        text = (
-            "No claim on record bears on these options. One that you save on the Claims page is audited here."
-        )
+        text = "No claim on record bears on these options."
         return Section("Claims", [Text(text)])
     telling = sorted(
         audits, key=lambda x: (not x.claim.is_saved, x.verdict == "unverifiable", not _held_against(x))

@@ -6,7 +6,7 @@ from advisor.domain.figure import Figure
 from advisor.domain.figure_text import capitalised, counted, listed
 from advisor.domain.recommendation import Option, Recommendation, WorkloadResult
 from advisor.report.comparison import Placed, placed
-from advisor.report.document import Block, Cell, Section, Sentence, Table, Text
+from advisor.report.document import Block, Cell, IntervalChart, Panel, Section, Sentence, Table, Text
 from advisor.report.naming import horizon_text, is_baseline, option_name, or_why_not
 from advisor.report.sentences import joined, sourced
 
@@ -56,6 +56,15 @@ def sourcing_sections(answer: Recommendation, result: WorkloadResult) -> list[Se
         Text(note, "note"),
     ]
     return [Section("Cost", blocks, is_essential=True)]
+
+
+def ways_charts(answer: Recommendation, result: WorkloadResult) -> list[IntervalChart]:
+    ways = [way for way in (result.sourcing.ways if result.sourcing else ()) if way.tco_usd.value is not None]
+    panel = Panel(f"{horizon_text(answer)} TCO, USD", [way.tco_usd for way in ways])
+    caption = "All are estimates, and the bars are their ranges."
+    return [IntervalChart(f"ways {result.name}", [way.terms for way in ways], [panel], caption)] * (
+        len(ways) > 1
+    )
 
 
 def _line_text(name: str, line: Figure) -> str:

@@ -184,6 +184,18 @@ def _conditions(run: Measurement) -> str:
     )
 
 
+def ownership_text(answer: Recommendation) -> str:
+    owned = [
+        f"{entry.owned:,} x {name}{', and more may be added' if entry.can_add else ''}"
+        for entry, name in zip(answer.scenario.hardware, answer.hardware_facts, strict=False)
+        if entry.owned
+    ]
+    searched = f"No hardware was listed, so the {answer.scenario.deployment} catalogue was searched."
+    return (
+        f"Owned: {'; '.join(owned)}." if owned else "None is owned." if answer.scenario.hardware else searched
+    )
+
+
 def hardware_section(answer: Recommendation) -> Section:
     rows: list[list[Cell]] = [
         [
@@ -195,15 +207,7 @@ def hardware_section(answer: Recommendation) -> Section:
         ]
         for name, facts in answer.hardware_facts.items()
     ]
-    owned = [
-        f"{entry.owned:,} x {name}{', and more may be added' if entry.can_add else ''}"
-        for entry, name in zip(answer.scenario.hardware, answer.hardware_facts, strict=False)
-        if entry.owned
-    ]
-    searched = f"No hardware was listed, so the {answer.scenario.deployment} catalogue was searched."
-    text = (
-        f"Owned: {'; '.join(owned)}." if owned else "None is owned." if answer.scenario.hardware else searched
-    )
+    text = ownership_text(answer)
     table = Table(["Per device", *HARDWARE_COLUMNS], rows, [1, 0, 0, 0, 0, 0])
     return Section("Hardware", [Text(text), table] if rows else [Text(text)])
 

@@ -56,13 +56,13 @@
     ..it.rows.map(row => row.map(each => table.cell(breakable: false, cell(each)))).flatten(),
   )
 })
-#let labelled(label, body) = block(above: 10pt, below: 10pt,
+#let labelled(label, body, sticky: false) = block(above: 9pt, below: 9pt, sticky: sticky,
   grid(columns: (66pt, 1fr), text(weight: 600, fill: navy, label), body))
 
 #let draw(it, lead: 10pt) = if it.kind == "lead" {
   block(below: 11pt, sticky: true, text(lead, par(leading: 0.55em, lines(it.lines))))
 } else if it.kind == "body" {
-  if it.label == "" { par(lines(it.lines)) } else { labelled(it.label, lines(it.lines)) }
+  if it.label == "" { par(lines(it.lines)) } else { labelled(it.label, lines(it.lines), sticky: it.label == "Hardware") }
 } else if it.kind == "note" {
   block(above: 6pt, text(7.6pt, fill: grey, lines(it.lines)))
 } else if it.kind == "subheading" {

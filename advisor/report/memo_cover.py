@@ -37,6 +37,7 @@ def joint_decision(answer: Recommendation, decisions: list[Section]) -> Section:
         blocks = _best_plan(tiers, horizon)
     # Under another plan, what the workloads' own first options would cost is not what is spent.
     labels = ["Spend"] * (not (tiers and overruling_text(tiers))) + ["Main risk", "Next step"]
+    labels += ["Evidence"] * answer.scenario.independent_only
     header = ["Workload", "Its first option", f"{horizon} TCO", "Confidence", "Runner-up"]
     pairs = zip(answer.scenario.workloads, results, strict=True)
     blocks.append(Table(header, [_row(*pair) for pair in pairs], [0.9, 1.4, 0, 1.1, 1]))

@@ -8,6 +8,7 @@ from datetime import date
 from advisor.catalog.scenarios import scenario_toml
 from advisor.domain.claim import Audit
 from advisor.domain.figure import sources_of
+from advisor.domain.figure_text import listed
 from advisor.domain.recommendation import SHORTLIST_LENGTH, Recommendation, WorkloadResult
 from advisor.domain.scenario import Workload
 from advisor.report import (
@@ -39,6 +40,7 @@ CHAPTERS = (
     PROOF := "Proof-of-concept plan",
     ASSUMPTIONS := "Assumptions",
 )
+AXES_WITH_CHAPTERS = ("Lock-in", "Operations", "Cost")
 COVER, APPENDIX = "cover", "appendix"
 ROWS_IN_BODY, ROWS_IN_BODY_OF_SEVERAL, DETAILED = 5, 3, 4
 Filed = Iterator[tuple[str, Section]]  # each section with the chapter that it goes in
@@ -80,7 +82,8 @@ def memo_of(answer: Recommendation, audits: list[Audit], today: date) -> Memo:
             filed[chapter].append(with_sources(replace(section, title=title), _sources(result)))
         appendices.append(Chapter(f"Details of {result.name}" if several else "Details", filed.pop(APPENDIX)))
     for chapter, section in _shared_sections(answer, audits):
-        filed[chapter].append(with_sources(section, ()))
+        at = 0 if chapter == REQUIREMENTS else len(filed[chapter])
+        filed[chapter].insert(at, with_sources(section, ()))
     if several:
         joint = joint_decision(answer, [decision_of(answer, *pair) for pair in pairs])
         everywhere = tuple(key for result in answer.workloads for key in _sources(result))
@@ -109,6 +112,11 @@ def _sources(result: WorkloadResult) -> tuple[str, ...]:
 
 
 def _shared_sections(answer: Recommendation, audits: list[Audit]) -> Filed:
+    listed_hardware = f"{listed(answer.hardware_facts)}. " * any(
+        not x.owned for x in answer.scenario.hardware
+    )
+    hardware = Text(listed_hardware + grounds.ownership_text(answer), label="Hardware")
+    yield REQUIREMENTS, Section("", [hardware])
     if answer.tiers:
         yield OPTIONS, replace(tiers_section(answer, answer.tiers), title="All workloads together")
     yield CLAIMS, claims.verdicts_section(audits)
@@ -122,6 +130,15 @@ def _shared_sections(answer: Recommendation, audits: list[Audit]) -> Filed:
 
 def _untitled(section: Section) -> Section:
     return replace(section, title="")
+
+
+def _performance_only(axes: Section) -> Section:
+    def kept(table: Table) -> Table:
+        return replace(
+            table, rows=[row for row in table.rows if not str(row[0]).startswith(AXES_WITH_CHAPTERS)]
+        )
+
+    return Section("", [kept(each) if isinstance(each, Table) else each for each in axes.blocks])
 
 
 def _split(section: Section) -> tuple[Section, Section]:
@@ -178,7 +195,7 @@ class _Workload:
         if self.is_alone:
             yield OPTIONS, Section("", [Text(note, "note")])
         axes = profile.axes_section(answer, workload, result)
-        yield (PERFORMANCE, _untitled(axes)) if self.is_alone else (APPENDIX, axes)
+        yield (PERFORMANCE, _performance_only(axes)) if self.is_alone else (APPENDIX, axes)
         yield from ((PERFORMANCE, each) for each in profile.load_sections(workload, result))
 
     def _ruled_out(self) -> Filed:
@@ -195,7 +212,8 @@ class _Workload:
     def _consequences(self) -> Filed:
         answer, result = self.answer, self.result
         for section in cost.sourcing_sections(answer, result):
-            yield COST, _untitled(section)
+            charts = cost.ways_charts(answer, result) * self.is_alone
+            yield COST, Section("", [*section.blocks, *charts])
         yield from ((COST, each) for each in cost.baseline_sections(result, self.shown[: self.rows]))
         yield from ((self._or_appendix(COST), each) for each in cost.unpriced_sections(result, False))
         yield LOCK_IN, Section("", [rubrics.weakest_table(self.shown)])

@@ -17,7 +17,7 @@ def ticks(start: float, end: float, most: int) -> list[tuple[float, str]]:
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
     values = [step * count for count in range(math.ceil(start / step), math.floor(end / step) + 1)]
-    scale, suffix = (1e6, "M") if end >= 2e6 else (1e3, "k") if end >= 1e4 else (1, "")
+    scale, suffix = (1e6, "M") if end >= 1e6 else (1e3, "k") if end >= 1e4 else (1, "")
     return [((x - start) / (end - start), number_text(x / scale, 4) + suffix * bool(x)) for x in values]
 
 
@@ -63,7 +63,7 @@ def _bars(panel: Panel) -> Shapes:
 
     return {
         "title": panel.title,
-        "ticks": ticks(start, end, 8 if panel.is_tornado else 4),
+        "ticks": ticks(start, end, 8 if panel.is_tornado else 5),
         "limit": None if panel.limit is None else share(panel.limit),
         "is_tornado": panel.is_tornado,
         "bars": list(map(bar, panel.figures)),

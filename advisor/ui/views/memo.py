@@ -1,5 +1,6 @@
 """The memo's byline and notes, and its downloads."""
 
+import time
 from collections.abc import Callable
 
 import streamlit as st
@@ -14,6 +15,7 @@ from advisor.ui.draft import draft, scenario_of
 from advisor.ui.fields import Fields
 
 NAME_CHARACTERS = 200
+FIELD_ARRIVES_S = 0.6
 
 
 def page() -> None:
@@ -49,9 +51,15 @@ def _details() -> None:
 
 
 def _on_click(make: Callable[[Recommendation], bytes], answer: Recommendation) -> Callable[[], bytes]:
-    """The draft is read at the click, which is also what takes in a field that is still being typed."""
     fields = draft()
-    return lambda: make(answer.model_copy(update={"scenario": scenario_of(fields)}))
+
+    def made() -> bytes:
+        # The same click sends in a field that was still being typed, which takes a moment to reach the draft.
+        time.sleep(FIELD_ARRIVES_S)
+        scenario = answer.scenario.model_copy(update={"memo": scenario_of(fields).memo})
+        return make(answer.model_copy(update={"scenario": scenario}))
+
+    return made
 
 
 if __name__ == "__main__":
