@@ -73,7 +73,7 @@ def _conditions_text(stated: Conditions) -> str:
 
 def audit_section(audit: Audit) -> Section:
     claim = audit.claim
-    said = f"{claim_text(claim)} [vendor claim{f': {claim.claimant}' if claim.claimant else ''}]"
+    said = f"{claim_text(claim)} [vendor claim]{f' ({claim.claimant})' if claim.claimant else ''}"
     blocks: list[Block] = [
         Text(f"{audit.verdict.capitalize()}: {VERDICT_MEANINGS[audit.verdict]}.", "lead"),
         Text(sourced(said, [claim.source]), label="Claim"),

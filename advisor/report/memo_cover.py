@@ -6,7 +6,7 @@ from advisor.domain.recommendation import Recommendation, WorkloadResult
 from advisor.domain.scenario import Workload
 from advisor.report.document import Block, Cell, KeyFigures, Section, Sentence, Table, Text
 from advisor.report.judgements import refusal_confidence, sizing_confidence
-from advisor.report.naming import horizon_text, option_name, setup_text
+from advisor.report.naming import horizon_text, option_name, percentile_text, setup_text
 from advisor.report.sentences import joined
 from advisor.report.tiers import finding_text, overruling_text, tiers_text
 from advisor.report.verdict import summary
@@ -40,7 +40,7 @@ def joint_decision(answer: Recommendation, decisions: list[Section]) -> Section:
     labels += ["Evidence"] * answer.scenario.independent_only
     header = ["Workload", "Its first option", f"{horizon} TCO", "Confidence", "Runner-up"]
     pairs = zip(answer.scenario.workloads, results, strict=True)
-    blocks.append(Table(header, [_row(*pair) for pair in pairs], [0.9, 1.4, 0, 1.1, 1]))
+    blocks.append(Table(header, [_row(*pair) for pair in pairs], [0.9, 1.6, 0, 1.1, 1]))
     for label in labels:
         names: dict[str, list[str]] = {}
         for result, decision in zip(results, decisions, strict=True):
@@ -48,7 +48,7 @@ def joint_decision(answer: Recommendation, decisions: list[Section]) -> Section:
             names.setdefault(text, []).append(result.name)
         lines = (Sentence(f"For {listed(each)}: ", text) for text, each in names.items())
         blocks.append(Text(joined("\n", lines), label=label))
-    return Section("", blocks)
+    return Section("", [*blocks, Text("The appendix has each workload's decision in full.", "note")])
 
 
 def _best_plan(tiers: Tiers, horizon: str) -> list[Block]:
@@ -81,9 +81,10 @@ def _row(workload: Workload, result: WorkloadResult) -> list[Cell]:
     confidence = Sentence(f"{sizing_confidence(first)} in the sizing\n", first.slo_chance, " to meet the SLO")
     if others and first.first_chance:
         confidence += Sentence("\n", first.first_chance, " to rank first")
+    choice = f"{first.framework_name} on {first.devices:,} x {first.hardware_name}\n{setup_text(first)}"
     return [
         name,
-        f"{first.framework_name} on {first.devices:,} x {first.hardware_name}\n{setup_text(first)}",
+        Sentence(choice, f"\n{percentile_text(workload)} TTFT ", first.ttft_ms, ", TPOT ", first.tpot_ms),
         first.tco_usd,
         confidence,
         option_name(others[0]) + "\na tie" * others[0].ties_with_first if others else "none",
