@@ -11,7 +11,7 @@ from streamlit.testing.v1 import AppTest
 
 from advisor.catalog.scenarios import example_paths, parse_scenario, read_scenario
 from advisor.catalog.sources import source_of
-from advisor.domain.figure import assumed
+from advisor.domain.figure import assumed, estimated
 from advisor.domain.figure_text import PROVENANCE_LABELS, value_text
 from advisor.domain.scenario import MemoDetails
 from advisor.report.judgements import sizing_confidence
@@ -219,6 +219,10 @@ def test_the_memo_page_keeps_its_fields_in_the_scenario():
 def test_confidence_in_the_sizing_needs_evidence(example, percent, measured_on, level):
     changes = {"slo_chance": assumed(percent, "%"), "measured_on": measured_on}
     assert sizing_confidence(example("h100-chat").workloads[0].options[0].model_copy(update=changes)) == level
+
+
+def test_an_estimated_ratio_with_an_interval_has_two_digits():
+    assert value_text(estimated(2.39, "x", "a ratio", ends=(1.83, 3.12))) == "2.4x"
 
 
 def test_ticks_are_round_and_in_place():

@@ -30,7 +30,8 @@ def _amount_text(figure: Figure, value: float) -> str:
         decimals = min(max(-math.floor(math.log10(max(1 - value, 1e-9))) - 2, 1), 4)
         return f"{math.floor(min(value, 1 - 1e-9) * 10 ** (decimals + 2)) / 10**decimals:.{decimals}f}%"
     if figure.unit == "x" and figure.provenance is not Provenance.ASSUMPTION:
-        return number_text(value, 3 if value < 10 else 2)
+        is_rough = figure.provenance is Provenance.ESTIMATE and figure.low is not None
+        return number_text(value, 2 if is_rough or value >= 10 else 3)
     if figure.provenance is not Provenance.ESTIMATE:
         digits = 9 if figure.provenance is Provenance.ASSUMPTION or figure.unit == "USD" else 4
     elif figure.low is None and figure.unit != "USD":
