@@ -13,6 +13,7 @@ from advisor.decision.search import rounded
 from advisor.decision.sizer import sizer_for
 from advisor.decision.standings import LIMITS, Case, Standing, contest
 from advisor.decision.terms import Spent
+from advisor.decision.unverified import unverified
 from advisor.domain.figure import estimated, unknown
 from advisor.domain.figure_text import counted, number_text, tagged_text
 from advisor.domain.hardware import Market
@@ -93,9 +94,11 @@ def _cheapest(case: Case) -> list[tuple[Standing, str]]:
 def _summary(case: Case, found: Standing) -> str:
     figures, usd = services_of(case.sizer, [found])[0].fields, found.bill.total_usd
     tco = unknown("USD", found.bill.missing_price) if usd is None else estimated(float(usd), "USD", "")
+    gaps = unverified(found.sized.deployment, case.terms.needs.must_have, case.terms.seen_running)
     return (
-        f"{found.framework.name} at {found.sized.deployment.precision} on {found.placement.devices:,} x "
-        f"{found.site.device.name}, with a TTFT of {tagged_text(figures['ttft_ms'])}, a TPOT of "
+        f"{found.framework.name}{' (unverified)' * bool(gaps)} at {found.sized.deployment.precision} on "
+        f"{found.placement.devices:,} x {found.site.device.name}, "
+        f"with a TTFT of {tagged_text(figures['ttft_ms'])}, a TPOT of "
         f"{tagged_text(figures['tpot_ms'])}, a {tagged_text(figures['slo_chance'])} "
         "chance of meeting the SLO "
         f"and {'an unknown TCO' if usd is None else f'a TCO of {tagged_text(tco)}'}"

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import NormalDist
 
 from advisor.decision.placement import Placement, Stock, place
@@ -88,13 +89,16 @@ def size_fleet(
 def best_fleet(question: Question, simulators: list[Simulator], stock: Stock) -> Fleet | None:
     """The fewest devices that hold either margin; failing both, all that may be used, if they are enough."""
     fleets: list[Fleet] = []
+    preference = partial(_preference, question, stock)
     for margin in (Margin(sizing_slowness(question)), LOAD_MARGIN):
         for simulator in simulators:
             limit = None
             if fleets:
                 # A layout that would lose among equals must need fewer devices.
-                rank = _preference(question, replace(fleets[-1], simulator=simulator, margin=margin))
-                limit = fleets[-1].placement.devices - (rank[1:] > _preference(question, fleets[-1])[1:])
+                lead = min(fleets, key=preference)
+                rank = preference(replace(lead, simulator=simulator, margin=margin))
+                limit = lead.placement.devices - (rank > preference(lead))
+                limit = max(limit, (rank[0] - 1) * stock.per_server)
             if fleet := size_fleet(question, simulator, stock, margin, limit):
                 fleets.append(fleet)
     if not fleets:
@@ -104,19 +108,21 @@ def best_fleet(question: Question, simulators: list[Simulator], stock: Stock) ->
                 fleets += filter(None, [_fleet(question, simulator, stock, most, Margin())])
     if not fleets:
         return None
-    best = min(_preference(question, fleet) for fleet in fleets)
-    equals = [fleet for fleet in fleets if _preference(question, fleet) == best]
+    best = min(map(preference, fleets))
+    equals = [fleet for fleet in fleets if preference(fleet) == best]
     return min(equals, key=lambda fleet: fleet.simulator.alone().tpot_ms) if equals[1:] else equals[0]
 
 
-def _preference(question: Question, fleet: Fleet) -> tuple[int, bool, bool]:
+def _preference(question: Question, stock: Stock, fleet: Fleet) -> tuple[int, int, bool, bool]:
     """Among equals, take the safer margin, then the model's own precision. Speed settles what is left."""
     bits = {
         WEIGHT_FORMATS[name].body_bits
         for name in (fleet.simulator.deployment.precision, question.model.precision)
     }
     is_converted = len(bits) > 1
-    return fleet.placement.devices, not fleet.margin.slowness, is_converted
+    # A baseboard is paid for whole, and spares may spread fewer devices over more of them.
+    baseboards = fleet.placement.servers if stock.comes_filled and stock.can_add else 0
+    return baseboards, fleet.placement.devices, not fleet.margin.slowness, is_converted
 
 
 def load_headroom(fleet: Fleet) -> float:

@@ -84,3 +84,17 @@ def test_a_flip_of_the_load_names_the_option_that_then_comes_first(decide):
     flip = next(each for each in result(20).sureness.flips if each.kind == "load")
     first = result(flip.at.value).options[0]
     assert flip.winner == f"{first.framework_name} on {first.hardware_name}"
+
+
+def test_two_devices_more_are_better_than_a_baseboard_more(decide):
+    slo = {"ttft_ms": 1000, "tpot_ms": 40, "availability": 0.999}
+    workload = {"model": "Qwen/Qwen3-32B", "precisions": None, "requests_per_s": 35, "slo": slo}
+    option = decide(H100, workload=workload, **VLLM).workloads[0].options[0]
+    # Single devices would do with 14, but need three servers to outlast the loss of one.
+    assert (option.tp, option.devices, option.devices_to_buy) == (2, 16, 16)
+
+
+def test_a_remedy_says_that_its_option_is_unverified(decide):
+    must_have = {"budget_usd": 1000, "os": "windows"}
+    (chat,) = decide(L40S, must_have=must_have, frameworks=["sglang"]).workloads
+    assert "SGLang (unverified) at" in chat.what_would_work[0]
