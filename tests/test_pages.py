@@ -74,7 +74,8 @@ def test_weights_reorder_the_options(app):
 
 def test_a_bad_value_is_explained_on_every_page(app):
     labelled(app.number_input, "Requests per second").set_value(-3).run()
-    for page in ("requirements", "recommendation", "memo"):
+    assert "Requests per second: must be greater than 0" in visit(app, "requirements")
+    for page in ("recommendation", "memo"):
         assert "requests_per_s: must be greater than 0" in visit(app, page)
 
 
@@ -130,7 +131,7 @@ def test_the_cost_page_changes_a_price_and_a_line_for_every_page(app):
     assert "Use the devices at hand" in visit(app, "cost")
     labelled(app.number_input, "Datacentre space, per kW and month").set_value(0).run()
     labelled(app.button, "Replace a cost line").click().run()
-    assert "usd: missing" in visit(app, "cost")
+    assert "Amount over the horizon (USD): missing" in visit(app, "cost")
     labelled(app.number_input, "Amount over the horizon (USD)").set_value(12345).run()
     for page in ("cost", "recommendation"):
         assert "staff $12,345 assumption" in (shown := words(app, page, "Cost")) and "space $" not in shown

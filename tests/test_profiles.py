@@ -10,7 +10,8 @@ from advisor.domain.base import InputError
 from advisor.domain.figure import Provenance, estimated
 from advisor.domain.progress import progress_to
 from advisor.domain.scenario import Workload
-from advisor.report.document import Sentence, parts_of
+from advisor.report.document import Sentence, Text, parts_of
+from advisor.report.outline import workload_reports
 from advisor.services import kept_scenarios
 from advisor.services.recommend import recommend
 
@@ -129,3 +130,23 @@ def test_a_search_reports_its_progress(edited):
             read_scenario(edited("which-accelerator", {"requests_per_s = 8": "requests_per_s = 1.234"}))
         )
     assert steps[:3] == [(1, 3), (2, 3), (3, 3)]
+
+
+def decision_lines(answer, number=0):
+    blocks = workload_reports(answer)[number].decision.blocks
+    return {each.label or each.style: each.text for each in blocks if isinstance(each, Text)}
+
+
+def test_the_decision_names_listed_hardware_that_lacks_a_price(answer_to):
+    lines = decision_lines(
+        answer_to("which-accelerator", {'"gaudi3"': '"gaudi2"', "requests_per_s = 8": "requests_per_s = 1"})
+    )
+    assert "Gaudi2 also meets the SLO, but ranks low for want of a price" in lines["No price"]
+
+
+def test_a_workload_that_is_crowded_out_is_not_called_too_slow(answer_to):
+    first = example_paths()["h100-chat"].read_text().partition("[[workloads]]")
+    answer = answer_to(
+        "h100-chat", appended="".join(first[1:]).replace('"chat"', '"more"').replace("= 12", "= 11")
+    )
+    assert decision_lines(answer, 1)["lead"].endswith("on the devices that chat leaves free.")

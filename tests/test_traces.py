@@ -247,4 +247,7 @@ def test_a_trace_can_be_uploaded():
     assert "Requests per second" in [field.label for field in app.number_input]
     upload("day.csv", AZURE)
     app.switch_page("advisor/ui/views/recommendation.py").run()
-    assert "day.csv" in shown() and "too few for a firm P99" in shown()
+    for section, text in {"Requirements": "day.csv", "Launch and caveats": "too few for a firm P99"}.items():
+        app.session_state["details chat"] = section
+        app.run()
+        assert text in shown()

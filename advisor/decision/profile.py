@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from advisor.catalog.frameworks import frameworks
+from advisor.decision.scaling import layout_ratio
 from advisor.decision.service import SIMULATED, latency, latency_ends_ms, speed_sources
 from advisor.decision.sizer import Sized
 from advisor.domain.base import InputError
@@ -49,12 +50,13 @@ def _doubling_speedup(sized: Sized, alone: Load, tpot_ms: Figure) -> Figure:
     deployment = sized.deployment
     if "tensor" not in deployment.framework.parallelism or deployment.device.is_lone_chip:
         return unknown("x", "more devices add replicas or memory, but no speed")
+    question, doubled = sized.question, replace(deployment, tp=2 * deployment.tp)
     try:
-        doubled = estimate(replace(deployment, tp=2 * deployment.tp), alone, sized.question.calibration)
+        speedup = tpot_ms.known / estimate(doubled, alone, question.calibration).tpot_ms.known
     except InputError as error:
         return unknown("x", str(error))
-    formula = f"one request's TPOT at TP {deployment.tp}, over that at TP {2 * deployment.tp}"
-    return estimated(round(tpot_ms.known / doubled.tpot_ms.known, 1), "x", formula, tpot_ms.sources)
+    formula = f"one request's TPOT at TP {deployment.tp}, over that at TP {doubled.tp}"
+    return layout_ratio(speedup, "x", formula, question.simulator(doubled), question.simulator(deployment))
 
 
 def _ceiling_share(deployment: Deployment, alone: Load, tpot_ms: Figure) -> Figure:

@@ -39,7 +39,7 @@ def _compared(question: Question, simulators: list[Simulator], carrier: int) -> 
                 servers=math.ceil(deployment.devices / deployment.device.devices_per_server),
                 ttft_ms=latency([each.ttft_ms for each in alone], formula, load.sources),
                 tpot_ms=latency([each.tpot_ms for each in alone], formula, load.sources),
-                speedup=_ratio(
+                speedup=layout_ratio(
                     speedup,
                     "x",
                     "the smallest layout's median reply over this one's",
@@ -84,12 +84,12 @@ def _efficiency(load: Figure, base_load: Figure, simulator: Simulator, base: Sim
     if not (load.known and base_load.known):
         return unknown("%", MISSES_ALONE)
     formula = "load per device, over that of the chosen layout"
-    ratio = _ratio(100 * (load.known / base_load.known), "%", formula, simulator, base)
+    ratio = layout_ratio(100 * (load.known / base_load.known), "%", formula, simulator, base)
     at_ends = [100 * (own / other) for own, other in zip(load.bounds, base_load.bounds, strict=True) if other]
     return estimated(ratio.known, "%", formula, ratio.sources, [*ratio.bounds, *at_ends])
 
 
-def _ratio(value: float, unit: str, formula: str, simulator: Simulator, base: Simulator) -> Figure:
+def layout_ratio(value: float, unit: str, formula: str, simulator: Simulator, base: Simulator) -> Figure:
     """Layouts on one device are assumed to share as much of their error as engines do."""
     own, other = (math.log(each.trust.decode_step_factor) for each in (simulator, base))
     factor = math.exp(math.sqrt(own**2 + other**2 - 2 * SAME_DEVICE_CORRELATION * own * other))

@@ -124,8 +124,7 @@ def scores_section(answer: Recommendation, shown: Placed, chart: StackChart) -> 
     ]
     note = (
         "Scores run from 0 to 100 and higher is better, so a high lock-in score means easy to leave. The "
-        "weights are assumptions. A first stack's staff and set-up are weighed in operations, so TCO leaves "
-        "them out; it counts migration and further stacks."
+        "weights are assumptions. The TCO score leaves out the staff and set-up that any first stack takes."
     )
     return Section(
         "Scores",
@@ -144,4 +143,4 @@ def launch_section(shown: Placed, composed: int) -> Section:
         blocks += launch_blocks(option, with_compose=index < composed)
     context = number_text(shown[0][1].context_tokens, 9)
     note = f"Each command starts one replica on 127.0.0.1, for requests of up to {context} tokens."
-    return Section("Launch", [Text(note, "note"), *blocks], is_essential=True)
+    return Section("Launch and caveats", [Text(note, "note"), *blocks], is_essential=True)

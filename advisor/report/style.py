@@ -17,5 +17,5 @@ PROVENANCE_MEANINGS = {
     Provenance.ASSUMPTION: "typed by you, or a default that you can change",
 }
 LIMIT_COLOUR = "#d55e00"
-# Neighbours differ in lightness as well as hue, and curves also in their dashes.
+# Neighbours differ in lightness as well as hue.
 SERIES_COLOURS = ("#3a6ea8", "#e3a835", "#8c5a8f", "#8fc4cf", "#bbbbbb")

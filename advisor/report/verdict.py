@@ -27,7 +27,7 @@ EVIDENCE_WORDS = {
 
 
 def summary(answer: Recommendation, workload: Workload, result: WorkloadResult) -> Section:
-    blocks = _decision(answer, workload, result) if result.options else _no_decision(result)
+    blocks = _decision(answer, workload, result) if result.options else _no_decision(answer, result)
     if answer.tiers and (overruling := overruling_text(answer.tiers)):
         blocks.insert(1, Text(overruling, label="But"))
     if result.with_vendors:
@@ -50,11 +50,23 @@ def _independence(full: WithVendors) -> str:
     )
 
 
-def _no_decision(result: WorkloadResult) -> list[Block]:
+def _no_decision(answer: Recommendation, result: WorkloadResult) -> list[Block]:
     is_slo = not result.binding_limit or result.binding_limit.limit not in ("budget", "power", "must_have")
     unmet = "this SLO" if is_slo else "these must-haves"
-    blocks: list[Block] = [Text(f"Nothing meets {unmet} for {result.model_name} on this hardware.", "lead")]
-    if limit := result.binding_limit:
+    limit = result.binding_limit
+    takers = [
+        each.name
+        for each in answer.workloads
+        if limit and each.options and each.options[0].hardware == limit.hardware
+    ]
+    is_crowded_out = takers and limit and limit.limit == "devices"
+    where = (
+        f"on the devices that {listed(takers)} {'leave' if takers[1:] else 'leaves'} free"
+        if is_crowded_out
+        else "on this hardware"
+    )
+    blocks: list[Block] = [Text(f"Nothing meets {unmet} for {result.model_name} {where}.", "lead")]
+    if limit:
         nearest = f"The nearest miss is {limit.framework_name} on {limit.hardware_name}."
         blocks.append(Text(f"{nearest} {limit.reason}", label="Why"))
     if most := max(result.owned_capacity, key=lambda each: each.load_to_plan_on.known, default=None):
@@ -62,7 +74,14 @@ def _no_decision(result: WorkloadResult) -> list[Block]:
             f"With {most.framework_name}, the {most.owned:,} x {most.hardware_name} that you own could serve"
         )
         load = most.users if most.load_to_plan_on.unit != "requests/s" else most.requests_per_s
-        blocks.append(Text(Sentence(f"{text} about ", load, " within this SLO."), label="As it is"))
+        blocks.append(
+            Text(
+                Sentence(
+                    f"{text} about ", load, " within this SLO, against a peak of ", result.peak_load, "."
+                ),
+                label="Alone" if answer.workloads[1:] else "As it is",
+            )
+        )
     if result.what_would_work:
         return [*blocks, Text("What would work", "subheading"), Bullets(list(result.what_would_work))]
     advice = "No single change that was tried: more devices, a looser SLO, 4-bit weights or other hardware."
@@ -85,6 +104,8 @@ def _decision(answer: Recommendation, workload: Workload, result: WorkloadResult
         Text(_runner_up(answer, result), label="Runner-up"),
         Text(_spend(result), label="Spend"),
     ]
+    if unpriced := _unpriced(answer, result):
+        blocks.append(Text(unpriced, label="No price"))
     if result.baseline:
         blocks.append(Text(_against_today(result, result.baseline), label="Today"))
     blocks.append(Text(_how_sure(result), label="How sure"))
@@ -101,7 +122,7 @@ def _lead(answer: Recommendation, result: WorkloadResult) -> str:
         [each for each in others if each.ties_with_first],
     )
     aside = f" (of {first.devices_to_buy:,} to buy)" if first.devices_to_buy > first.devices else ""
-    aside += " that a larger workload leaves free" * _uses_room_left(first)
+    aside += " that another workload leaves free" * _uses_room_left(first)
     choice = f"Run {model} with {first.framework_name} on {first.devices:,} x {first.hardware_name}{aside}, "
     cost = (
         "at an unknown cost"
@@ -178,7 +199,7 @@ def _spend(result: WorkloadResult) -> str:
             worth = estimated(-left.value, left.unit, left.formula or "", left.sources)
             text += Sentence(" The TCO deducts the ", worth, " that is left of its value at the end.")
     elif _uses_room_left(option):
-        text = "It goes into room left on the servers that a larger workload buys."
+        text = "It goes into room left on the servers that another workload buys."
     else:
         text = "The hardware is already owned, so its price is sunk."
     if len(set(option.devices_by_year)) > 1:
@@ -191,8 +212,23 @@ def _spend(result: WorkloadResult) -> str:
     api = result.sourcing.ways[-1] if result.sourcing else None
     if api and api.tco_usd.value is not None:
         is_less = api.tco_usd.value < option.tco_usd.value
-        text += Sentence(f" A hosted API would cost {'less' if is_less else 'more'}: ", api.tco_usd, ".")
+        text += Sentence(
+            f" The median hosted API would cost {'less' if is_less else 'more'}: ", api.tco_usd, "."
+        )
+        if not is_less and api.tco_usd.bounds[0] < option.tco_usd.value:
+            text += " The cheapest host would cost less."
     return text
+
+
+def _unpriced(answer: Recommendation, result: WorkloadResult) -> str | None:
+    """Only for hardware that the user listed: a search of the catalogue always meets some."""
+    option = next((each for each in result.options if each.winning_price), None)
+    if not (answer.scenario.hardware and option and option.winning_price):
+        return None
+    text = f"{option_name(option)} also meets the SLO, but ranks low for want of a price. "
+    if option.winning_price.value is None:
+        return text + "Type in its price to place it."
+    return Sentence(text, "It would come first at up to ", option.winning_price, " a device, so get a quote.")
 
 
 def _against_today(result: WorkloadResult, today: Option | Rejection) -> str:
@@ -215,6 +251,11 @@ def _how_sure(result: WorkloadResult) -> str:
     text = Sentence(f"Its chance of meeting the SLO {fleet} is ", first.slo_chance)
     if first.first_chance and result.options[1:]:
         text += Sentence(", and of ranking first ", first.first_chance)
+    if any(
+        each.first_chance and first.first_chance and (each.first_chance.value or 0) > first.first_chance.known
+        for each in result.options[1:2]
+    ):
+        text += "; the runner-up's is higher, but it scores less when sized with caution"
     ours = [
         each
         for each in (result.sureness.decided_by_assumptions if result.sureness else ())

@@ -37,8 +37,6 @@ def answer_or_stop(form: Fields | None = None, with_curves: bool = True) -> Reco
     try:
         return answer_with_progress(scenario_of(draft()), with_curves)
     except InputError as error:
-        if form:
-            form.show_beside_fields(error)
-        show_error(error)
+        show_error(form.show_beside_fields(error) if form else error)
         st.page_link(REQUIREMENTS, label="Back to the requirements")
         st.stop()

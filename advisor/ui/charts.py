@@ -15,7 +15,7 @@ BAR_PX = 16
 FRAME_PX = 70
 INTERVAL_COLOUR = "#8899a6"
 CURVES_PX, LABEL_CHARACTERS = 360, 60
-DASHES = ("solid", "8px,4px", "3px,3px")
+DASHES = ("solid", "solid", "3px,3px")
 LEGEND = {"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top", "traceorder": "normal"}
 
 

@@ -35,7 +35,7 @@ def kept_for_a_reload() -> Iterator[None]:
     """Tabs share a cookie, so each sets it as it is left, and gets its own draft back."""
     draft_id = st.session_state.setdefault("draft_id", uuid4().hex)
     cookie = f"{COOKIE}={draft_id}; path=/; max-age={COOKIE_S}; SameSite=Strict"
-    script = f'window.onpagehide = () => {{ document.cookie = "{cookie}"; }};'
+    script = f'(window.onpagehide = window.onblur = () => {{ document.cookie = "{cookie}"; }})();'
     st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
     _keep(draft_id)  # widgets have changed it by now, and the page may stop early
     yield

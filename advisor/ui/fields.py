@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -13,13 +13,18 @@ from advisor.ui.blocks import show_error
 from advisor.ui.draft import reset_widgets
 
 
+class Place(NamedTuple):
+    container: DeltaGenerator
+    label: str
+
+
 @dataclass(frozen=True)
 class Fields:
     """One table of the draft. Limits are left to the scenario's own validation, which explains them."""
 
     table: dict[str, Any]
     path: str = ""  # as error messages spell it
-    places: dict[str, DeltaGenerator] = field(default_factory=dict)  # of the fields drawn so far, by path
+    places: dict[str, Place] = field(default_factory=dict)  # of the fields drawn so far, by path
 
     def inner(self, key: str) -> "Fields":
         return Fields(self.table.setdefault(key, {}), self._path_of(key), self.places)
@@ -30,19 +35,24 @@ class Fields:
     def _path_of(self, key: str) -> str:
         return f"{self.path}.{key}".strip(".")
 
-    def place(self, key: str = "") -> DeltaGenerator:
+    def place(self, key: str = "", label: str = "") -> DeltaGenerator:
         """Where a field is drawn, and its error. With no key, where the errors of the whole table go."""
-        place = self.places[self._path_of(key)] = st.container()
-        return place
+        place = self.places[self._path_of(key)] = Place(st.container(), label)
+        return place.container
 
-    def show_beside_fields(self, error: InputError) -> None:
-        """Each line goes to the narrowest field or table that it names."""
+    def show_beside_fields(self, error: InputError) -> str:
+        """Each line goes to the narrowest field or table that it names. Returns them, by label."""
+        lines = []
         for line in str(error).splitlines():
             path, _, cause = line.partition(": ")
             holders = [each for each in self.places if f"{path}.".startswith((f"{each}.", f"{each}["))]
-            if holder := max(holders, key=len, default=None):
-                with self.places[holder]:
+            holder = max(holders, key=len, default=None)
+            if holder:
+                with self.places[holder].container:
                     show_error(capitalised(cause) if holder == path else line)
+            label = self.places[path].label if holder == path else ""
+            lines.append(f"{label}: {cause}" if label else line)
+        return "\n".join(lines)
 
     def widget_key(self, name: str) -> str:
         return f"{st.session_state.revision} {self._path_of(name)}"
@@ -58,16 +68,16 @@ class Fields:
         return {"key": widget_key, "on_change": store}
 
     def text(self, key: str, label: str, **extras: Any) -> None:
-        self.place(key).text_input(label, **self._bound(key), **extras)
+        self.place(key, label).text_input(label, **self._bound(key), **extras)
 
     def paragraphs(self, key: str, label: str, **extras: Any) -> None:
-        self.place(key).text_area(label, **self._bound(key), **extras)
+        self.place(key, label).text_area(label, **self._bound(key), **extras)
 
     def count(self, key: str, label: str, **extras: Any) -> None:
-        self.place(key).number_input(label, value=None, step=1, **self._bound(key, int), **extras)
+        self.place(key, label).number_input(label, value=None, step=1, **self._bound(key, int), **extras)
 
     def number(self, key: str, label: str, step: float = 1.0, **extras: Any) -> None:
-        self.place(key).number_input(
+        self.place(key, label).number_input(
             label, value=None, step=step, format="%.12g", **self._bound(key, float), **extras
         )
 
@@ -78,7 +88,7 @@ class Fields:
         def store() -> None:
             self.table[key] = st.session_state[widget_key].replace(", ", " ").split()
 
-        self.place(key).text_input(
+        self.place(key, label).text_input(
             label, " ".join(map(str, self.table[key])), key=widget_key, on_change=store
         )
 
@@ -90,12 +100,12 @@ class Fields:
         st.checkbox(label, **self._bound(key), **extras)
 
     def one_of(self, key: str, label: str, options: Sequence[str], **extras: Any) -> None:
-        self.place(key).selectbox(
+        self.place(key, label).selectbox(
             label, _with(options, [self.table.get(key)]), index=None, **self._bound(key), **extras
         )
 
     def some_of(self, key: str, label: str, options: Sequence[str], **extras: Any) -> None:
-        self.place(key).multiselect(
+        self.place(key, label).multiselect(
             label, _with(options, self.table.get(key) or []), **self._bound(key, _once_each), **extras
         )
 
@@ -117,6 +127,9 @@ class Fields:
         widget_key = self.widget_key(name)
 
         def switch() -> None:
+            # Streamlit also calls this, with nothing changed, when a field is left by a click on a page link.
+            if st.session_state[widget_key] == current:
+                return
             for key in {key for form in forms.values() for key in form}:
                 self.table.pop(key, None)
             self.table.update(forms[st.session_state[widget_key]])

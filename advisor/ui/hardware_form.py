@@ -98,6 +98,8 @@ def _custom_device(fields: Fields) -> None:
         fields.form_choice("kind", "Kind", KIND_FORMS, fields.table["kind"])
         _owned(fields)
         fields.number("memory_gib", "Memory per device (GiB)")
+        market_help = "A datacentre service is costed with servers, space and staff; a desktop with far less."
+        fields.one_of("market", "Market", get_args(Market), placeholder="from its size", help=market_help)
     with st.container(horizontal=True):
         fields.number("peak_bandwidth_gb_s", "Peak bandwidth (GB/s)")
         fields.number("measured_bandwidth_gb_s", "Or measured bandwidth (GB/s)")
@@ -110,7 +112,6 @@ def _custom_device(fields: Fields) -> None:
     with st.expander("Generation, power and prices"):
         with st.container(horizontal=True):
             fields.one_of("platform", "Platform", list(platforms()), placeholder="from the vendor")
-            fields.one_of("market", "Used in", get_args(Market), placeholder="from its size")
             fields.number(
                 *(("bf16_tflops", "AMX peak (TFLOPS)") if is_cpu else ("fp8_tflops", "Dense FP8 (TFLOPS)"))
             )

@@ -74,7 +74,7 @@ def save_dialog(scenario: Scenario) -> None:
         is_taken = name in kept_scenarios.saved_times()
         if st.button("Replace the saved one" if is_taken else "Save", type="primary"):
             kept_scenarios.save_scenario(name, scenario, replaces=is_taken)
-            st.session_state.saved_as = name
+            st.session_state.was_saved = True
             st.rerun()
     st.download_button("Download scenario.toml", toml, "scenario.toml", on_click="ignore")
     st.code(toml, language="toml", height=240)

@@ -86,7 +86,7 @@ def _presets(fields: Fields) -> None:
 
     help_text = (
         "Replaces the load, lengths and latency limits with usual ones. They "
-        "are assumptions: put in your own."
+        "are assumptions: put in your own. Desktop also drops the availability target."
     )
     st.pills("Fill in from a preset", list(presets()), key=key, on_change=apply, help=help_text)
 
@@ -148,7 +148,7 @@ def _trace(fields: Fields) -> None:
         fields.widget_key("upload"),
         fields.widget_key("upload error"),
     )
-    for key in SET_BY_A_TRACE:
+    for key in SET_BY_A_TRACE if table.get("trace") else ():
         table.pop(key, None)
 
     def take_upload() -> None:

@@ -58,6 +58,17 @@ def test_a_fault_shows_beside_its_field_and_each_tab_survives_a_reload(open_tab)
     expect(other.field("Requests per second")).to_have_value("7")
 
 
+def test_a_field_that_is_left_by_a_click_on_a_page_link_changes_nothing_else(open_tab):
+    tab = open_tab()
+    tab.field("TTFT limit (ms)").fill("900")
+    tab.click("Recommendation", "link")
+    expect(lead(tab)).to_contain_text("Llama-3.3-70B")
+    tab.click("Requirements", "link")
+    for label, value in {"TTFT limit (ms)": "900", "Requests per second": "12"}.items():
+        expect(tab.field(label)).to_have_value(value)
+    expect(open_tab().field("TTFT limit (ms)")).to_have_value("900")
+
+
 def test_a_scenario_is_saved_compared_reopened_and_read_by_the_command_line(open_tab, run):
     tab = open_tab()
     tab.fill("Title", "<b>Plan</b> **A**")
@@ -65,7 +76,7 @@ def test_a_scenario_is_saved_compared_reopened_and_read_by_the_command_line(open
     toml = tab.download("Download scenario.toml")
     assert json.loads(run("recommend", toml, "--json").stdout)["scenario"]["title"] == "<b>Plan</b> **A**"
     tab.click("Save")
-    expect(tab.page.get_by_text("Saved as <b>Plan</b> **A**.")).to_be_visible()
+    expect(tab.page.get_by_text("The scenario is saved.")).to_be_visible()
     tab.page.get_by_text("RAG", exact=True).click()
     expect(tab.field("Input tokens, mean")).to_have_value("6000")
     tab.click("Rank the options")

@@ -1,7 +1,5 @@
 """The ranked options."""
 
-from functools import partial
-
 import streamlit as st
 
 from advisor.catalog.scenarios import example_paths, read_scenario
@@ -14,7 +12,6 @@ from advisor.ui.blocks import (
     errors_shown,
     show_block,
     show_legend,
-    show_open_tab,
     show_section,
     show_sources,
     show_text,
@@ -51,10 +48,17 @@ def _workload(report: WorkloadReport) -> None:
     show_section(report.decision)
     show_titled(report.ranking)
     st.subheader("Next steps and details", anchor=False)
-    views = {
-        each.title: partial(show_section, each) for each in (*report.outlook, *report.costs, *report.details)
-    }
-    show_open_tab(views, key=f"details {report.name}")
+    sections = {each.title: each for each in (*report.outlook, *report.costs, *report.details)}
+    # Pills, since this many tabs would run off the page.
+    title = st.pills(
+        "Section",
+        list(sections),
+        default=next(iter(sections)),
+        required=True,
+        key=f"details {report.name}",
+        label_visibility="collapsed",
+    )
+    show_section(sections.get(title) or next(iter(sections.values())))
 
 
 def page() -> None:

@@ -21,10 +21,10 @@ def _actions(form: Fields, bars: list[DeltaGenerator], summaries: list[DeltaGene
         resolve(checked := scenario_of(draft()), base_dir=None)
         scenario = checked
     except InputError as error:
-        form.show_beside_fields(error)
+        faults = form.show_beside_fields(error)
         for place in summaries:  # a field may be folded away
             with place:
-                show_error(f"To be mended first:\n{error}")
+                show_error(f"To be mended first:\n{faults}")
     for index, bar in enumerate(bars):
         # Not disabled, since the very click may be what leaves a mended field.
         if bar.button("Rank the options", type="primary", key=f"rank {index}") and scenario:
@@ -44,9 +44,8 @@ def page() -> None:
         above = st.container(horizontal=True)
         openers()
     summary_above = st.container()
-    if name := st.session_state.pop("saved_as", None):
-        with summary_above:
-            show_text(f"Saved as {name}.", "subheading")
+    if st.session_state.pop("was_saved", False):
+        st.toast("The scenario is saved.")
     form.text("title", "Title")
     st.subheader("Hardware", anchor=False)
     hardware_form(form)
