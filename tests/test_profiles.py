@@ -10,7 +10,8 @@ from advisor.domain.base import InputError
 from advisor.domain.figure import Provenance, estimated
 from advisor.domain.progress import progress_to
 from advisor.domain.scenario import Workload
-from advisor.report.document import Sentence, Text, parts_of
+from advisor.domain.sentence import Sentence, parts_of
+from advisor.report.document import Text
 from advisor.report.outline import workload_reports
 from advisor.services import kept_scenarios
 from advisor.services.recommend import recommend

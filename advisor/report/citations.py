@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from advisor.catalog.sources import source_of
 from advisor.domain.figure import Figure, Provenance, Source, sources_of
 from advisor.domain.figure_text import capitalised, number_text, value_text
+from advisor.domain.sentence import Sourced, parts_of, sourced
 from advisor.report.document import (
     Block,
     Bullets,
@@ -17,9 +18,7 @@ from advisor.report.document import (
     StackChart,
     Table,
     Text,
-    parts_of,
 )
-from advisor.report.sentences import Sourced, sourced
 
 Chart = IntervalChart | CurveChart | StackChart
 UNSOURCED = {

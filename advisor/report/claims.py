@@ -18,9 +18,9 @@ from advisor.domain.claim import (
 from advisor.domain.figure import Figure, estimated, sources_of
 from advisor.domain.figure_text import PROVENANCE_LABELS, capitalised, counted, listed
 from advisor.domain.measurement import METRIC_UNITS
+from advisor.domain.sentence import Sentence, sourced
 from advisor.domain.units import size_text
-from advisor.report.document import Block, Bullets, Cell, IntervalChart, Panel, Section, Sentence, Table, Text
-from advisor.report.sentences import sourced
+from advisor.report.document import Block, Bullets, Cell, IntervalChart, Panel, Section, Table, Text
 
 MEMO_CLAIMS_IN_FULL = 6
 MEMO_CLAIMS_IN_BODY = 4

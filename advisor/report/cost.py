@@ -5,10 +5,10 @@ from advisor.decision.thresholds import NO_PRICE_WINS
 from advisor.domain.figure import Figure
 from advisor.domain.figure_text import capitalised, counted, listed
 from advisor.domain.recommendation import Option, Recommendation, WorkloadResult
+from advisor.domain.sentence import Sentence, joined, sourced
 from advisor.report.comparison import Placed, placed
-from advisor.report.document import Block, Cell, IntervalChart, Panel, Section, Sentence, Table, Text
+from advisor.report.document import Block, Cell, IntervalChart, Panel, Section, Table, Text
 from advisor.report.naming import horizon_text, is_baseline, option_name, or_why_not
-from advisor.report.sentences import joined, sourced
 
 UNPRICED_SHOWN = 5
 OPTION_COLUMNS = 4

@@ -1,48 +1,11 @@
 """The parts that a report is made of. Every renderer draws these, so all show the same numbers."""
 
-import re
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal
 
-from advisor.domain.figure import Figure, Provenance, sources_of
-from advisor.domain.figure_text import PROVENANCE_LABELS, tagged_text
+from advisor.domain.figure import Figure, sources_of
 
 Cell = str | Figure
-_TAGS = {f"[{label}]": provenance for provenance, label in PROVENANCE_LABELS.items()}
-_TAG = re.compile(f"({'|'.join(map(re.escape, _TAGS))})")
-
-
-class Sentence(str):
-    """Text that keeps its figures, so that they can be marked and cited. An f-string would lose them."""
-
-    parts: tuple[Cell, ...]
-
-    def __new__(cls, *parts: Cell) -> Self:
-        flat = tuple(
-            each for part in parts for each in (part.parts if isinstance(part, Sentence) else (part,))
-        )
-        sentence = super().__new__(
-            cls, "".join(each if isinstance(each, str) else tagged_text(each) for each in flat)
-        )
-        sentence.parts = flat
-        return sentence
-
-    def __add__(self, other: str) -> "Sentence":
-        return Sentence(self, other)
-
-    def __radd__(self, other: str) -> "Sentence":
-        return Sentence(other, self)
-
-
-def parts_of(text: str) -> list[str | Figure | Provenance]:
-    """Words, figures, and the tags of figures that came as text. A Provenance is a str: test for it first."""
-    parts = text.parts if isinstance(text, Sentence) else (text,)
-    return [
-        piece if isinstance(piece, Figure) else _TAGS.get(piece, piece)
-        for part in parts
-        for piece in (_TAG.split(part) if isinstance(part, str) else (part,))
-        if piece != ""
-    ]
 
 
 @dataclass(frozen=True)

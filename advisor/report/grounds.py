@@ -10,11 +10,11 @@ from advisor.domain.measurement import Measurement
 from advisor.domain.needs import FEATURE_LABELS, OS_NAMES
 from advisor.domain.recommendation import Option, Recommendation, Rejection, WorkloadResult
 from advisor.domain.scenario import Workload
+from advisor.domain.sentence import sourced
 from advisor.domain.terms import LIMIT_LABELS
 from advisor.report.comparison import Placed
 from advisor.report.document import Bullets, Cell, Section, Table, Text
 from advisor.report.naming import percentile_text
-from advisor.report.sentences import sourced
 
 REJECTION_ROWS = 30
 HARDWARE_NAMED = 3

@@ -6,9 +6,9 @@ from advisor.domain.figure_text import counted, listed
 from advisor.domain.precision import SIXTEEN_BIT
 from advisor.domain.recommendation import Option, Rejection, WorkloadResult
 from advisor.domain.scenario import Workload
-from advisor.report.document import Cell, Sentence, Table
+from advisor.domain.sentence import Sentence, joined
+from advisor.report.document import Cell, Table
 from advisor.report.naming import option_name
-from advisor.report.sentences import joined
 from advisor.report.sureness import same_speed, tie_breakers_text
 
 HIGH_PERCENT, MODERATE_PERCENT = 90, 60

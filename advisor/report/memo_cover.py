@@ -4,10 +4,10 @@ from advisor.domain.figure_text import counted, listed
 from advisor.domain.outlook import Tiers
 from advisor.domain.recommendation import Recommendation, WorkloadResult
 from advisor.domain.scenario import Workload
-from advisor.report.document import Block, Cell, KeyFigures, Section, Sentence, Table, Text
+from advisor.domain.sentence import Sentence, joined
+from advisor.report.document import Block, Cell, KeyFigures, Section, Table, Text
 from advisor.report.judgements import refusal_confidence, sizing_confidence
 from advisor.report.naming import horizon_text, option_name, percentile_text, setup_text
-from advisor.report.sentences import joined
 from advisor.report.tiers import finding_text, overruling_text, tiers_text
 from advisor.report.verdict import summary
 

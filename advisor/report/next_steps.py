@@ -2,9 +2,9 @@
 
 from advisor.domain.outlook import ProbeAdvice
 from advisor.domain.recommendation import Recommendation, WorkloadResult
-from advisor.report.document import Block, Bullets, Cell, Section, Sentence, Table, Text
+from advisor.domain.sentence import Sentence, joined
+from advisor.report.document import Block, Bullets, Cell, Section, Table, Text
 from advisor.report.naming import layout_text, option_name
-from advisor.report.sentences import joined
 
 REOPEN = "Reopen the decision when"
 

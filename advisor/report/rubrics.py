@@ -8,8 +8,8 @@ from advisor.domain.figure import assumed
 from advisor.domain.figure_text import PROVENANCE_LABELS, listed
 from advisor.domain.recommendation import CRITERION_LABELS, Option
 from advisor.domain.rubric import RubricLine
-from advisor.report.document import Block, Cell, Section, Sentence, Table, Text
-from advisor.report.sentences import sourced
+from advisor.domain.sentence import Sentence, sourced
+from advisor.report.document import Block, Cell, Section, Table, Text
 
 COLUMNS = 3
 NOTE = (

@@ -3,7 +3,8 @@
 from advisor.domain.figure_text import listed
 from advisor.domain.outlook import Plan, Tiers
 from advisor.domain.recommendation import Recommendation
-from advisor.report.document import Cell, Section, Sentence, Table, Text
+from advisor.domain.sentence import Sentence
+from advisor.report.document import Cell, Section, Table, Text
 from advisor.report.naming import horizon_text
 
 LEVEL_POINTS = 1  # plans nearer than this are not told apart

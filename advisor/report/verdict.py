@@ -11,7 +11,8 @@ from advisor.domain.recommendation import (
     WorkloadResult,
 )
 from advisor.domain.scenario import Workload
-from advisor.report.document import Block, Bullets, KeyFigures, Section, Sentence, Text
+from advisor.domain.sentence import Sentence
+from advisor.report.document import Block, Bullets, KeyFigures, Section, Text
 from advisor.report.naming import horizon_text, is_baseline, option_name, percentile_text, setup_text
 from advisor.report.sureness import tie_breaker_text
 from advisor.report.tiers import overruling_text

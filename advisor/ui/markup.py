@@ -6,8 +6,11 @@ from uuid import uuid4
 from advisor.catalog.sources import source_of
 from advisor.domain.figure import Figure, Provenance
 from advisor.domain.figure_text import PROVENANCE_LABELS, capitalised, interval_text, value_text
-from advisor.report.document import Cell, parts_of
+from advisor.domain.sentence import Sourced, parts_of
+from advisor.report.document import Cell
 from advisor.report.style import PROVENANCE_COLOURS, PROVENANCE_MEANINGS
+
+Grounds = tuple[Provenance, str | None, tuple[str, ...]]  # with the formula and the sources
 
 
 def tag(provenance: Provenance) -> str:
@@ -31,26 +34,26 @@ class Markup:
 
     def __init__(self) -> None:
         self._prefix = uuid4().hex[:10]
-        self._grounds: dict[tuple[Provenance, str | None, tuple[str, ...]], str] = {}
+        self._grounds: dict[Grounds, str] = {}
 
     def text(self, text: str) -> str:
-        return "".join(
-            tag(part)
-            if isinstance(part, Provenance)
-            else escape(part)
-            if isinstance(part, str)
-            else self.figure(part)
-            for part in parts_of(text)
-        )
+        sources = text.sources if isinstance(text, Sourced) else ()
+
+        def drawn(part: str | Figure) -> str:
+            if isinstance(part, Provenance):  # of a figure that came as text, whose passage has the sources
+                return self._button(tag(part), (part, None, sources))
+            return escape(part) if isinstance(part, str) else self.figure(part)
+
+        return "".join(map(drawn, parts_of(text)))
 
     def figure(self, figure: Figure) -> str:
-        grounds = figure.provenance, figure.reason or figure.formula, figure.sources
-        target = self._grounds.setdefault(grounds, f"grounds-{self._prefix}-{len(self._grounds)}")
         mark = "" if figure.value is None else f" {tag(figure.provenance)}"
-        return (
-            f'<button class="advisor-figure" popovertarget="{target}">'
-            f'<span class="advisor-value">{escape(value_text(figure))}</span>{mark}</button>'
-        )
+        face = f'<span class="advisor-value">{escape(value_text(figure))}</span>{mark}'
+        return self._button(face, (figure.provenance, figure.reason or figure.formula, figure.sources))
+
+    def _button(self, face: str, grounds: Grounds) -> str:
+        target = self._grounds.setdefault(grounds, f"grounds-{self._prefix}-{len(self._grounds)}")
+        return f'<button class="advisor-figure" popovertarget="{target}">{face}</button>'
 
     def with_interval(self, figure: Figure) -> str:
         return f'{self.figure(figure)}<div class="advisor-small">{interval_text(figure) or ""}</div>'

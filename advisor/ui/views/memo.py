@@ -19,7 +19,7 @@ FIELD_ARRIVES_S = 0.6
 
 
 def page() -> None:
-    st.title("Memo")
+    st.title("Memo", anchor=False)
     st.write(
         "Page one gives an executive the decision below. The rest has the options, costs, judgements and "
         "numbered sources. Each format carries the scenario, so the memo can be made again."
