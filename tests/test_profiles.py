@@ -1,6 +1,7 @@
 """The five axes, the load curves, and the scenarios that the app keeps."""
 
 import json
+import re
 
 import pytest
 
@@ -151,3 +152,22 @@ def test_a_workload_that_is_crowded_out_is_not_called_too_slow(answer_to):
         "h100-chat", appended="".join(first[1:]).replace('"chat"', '"more"').replace("= 12", "= 11")
     )
     assert decision_lines(answer, 1)["lead"].endswith("on the devices that chat leaves free.")
+
+
+def test_the_figures_of_a_refusal_and_of_its_remedies_keep_their_sources(example):
+    result = example("cpu-too-slow").workloads[0]
+    for text in (result.binding_limit.reason, *result.what_would_work):
+        assert not any(isinstance(part, Provenance) for part in parts_of(text))
+        assert any(getattr(part, "sources", ()) for part in parts_of(text))
+
+
+def test_a_looser_slo_is_not_offered_on_hundreds_of_idle_replicas(answer_to):
+    card = 'kind = "gpu"\nname = "Mine"\nvendor = "NVIDIA"\nmemory_gib = 96\n'
+    card += "peak_bandwidth_gb_s = 1800\nbf16_tflops = 400"
+    remedies = answer_to("h100-chat", {'id = "h100-sxm"\nowned = 16': card}).workloads[0].what_would_work
+    devices = [
+        int(re.search(r"on ([\d,]+) x Mine", each)[1].replace(",", ""))
+        for each in remedies
+        if "Relax" in each
+    ]
+    assert 0 < max(devices) < 1000

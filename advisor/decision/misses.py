@@ -4,9 +4,10 @@ from advisor.decision.candidates import reject
 from advisor.decision.question import Question, Site
 from advisor.decision.sizing import MAX_REPLICAS, Fleet, best_fleet
 from advisor.domain.figure import Figure, estimated
-from advisor.domain.figure_text import counted, number_text, tagged_text
+from advisor.domain.figure_text import counted, number_text
 from advisor.domain.recommendation import Rejection
 from advisor.domain.scenario import Slo
+from advisor.domain.sentence import Sentence, joined
 from advisor.domain.units import gb_text
 from advisor.performance.deployment import Deployment
 from advisor.performance.serving import INTERVAL_ENDS, Simulator
@@ -66,14 +67,14 @@ def _too_slow(simulator: Simulator, outcome: Outcome, slo: Slo, cause: str | Non
     ttft = estimated(outcome.ttft_ms, "ms", formula, sources, [end.ttft_ms for end in ends])
     tpot = estimated(outcome.tpot_ms, "ms", formula, sources, [end.tpot_ms for end in ends])
     misses = [
-        f"{name} is {tagged_text(figure)} against a limit of {number_text(limit_ms, 6)} ms"
+        Sentence(f"{name} is ", figure, f" against a limit of {number_text(limit_ms, 6)} ms")
         for name, figure, limit_ms in (("TTFT", ttft, slo.ttft_ms), ("TPOT", tpot, slo.tpot_ms))
         if figure.known > limit_ms
     ]
     layout = f"{deployment.precision} on {counted(deployment.devices, 'device')}"
-    reason = f"Too slow even for one request at a time ({layout}): {', and '.join(misses)}."
+    reason = Sentence(f"Too slow even for one request at a time ({layout}): ", joined(", and ", misses), ".")
     if cause:
-        reason = f"{cause} {reason}"
+        reason = Sentence(cause, " ", reason)
     elif _may_pass(ttft, slo.ttft_ms) and _may_pass(tpot, slo.tpot_ms):
         reason += " The limit lies within the estimate's interval, so a measurement could overturn this."
     rejection = reject(deployment.framework, deployment.device, "speed", reason)
@@ -89,11 +90,17 @@ def _bandwidth_ceiling(deployment: Deployment, slo: Slo) -> str | None:
     if ceiling is None or ceiling >= needed:
         return None
     shards = f"{deployment.expert_shards} x " if deployment.expert_shards > 1 else ""
-    return (
-        f"Memory bandwidth is the limit: {shards}{tagged_text(deployment.device.bandwidth_gb_s)} over the "
-        f"{gb_text(bytes_read_per_token(deployment))} of {deployment.precision} weights read per token "
-        f"gives a ceiling of {number_text(ceiling, 3)} tokens/s [estimate], "
-        f"and the SLO needs {number_text(needed, 3)}. "
-        f"That takes over {number_text(deployment.device.bandwidth_gb_s.known * needed / ceiling, 3)} GB/s, "
-        f"or a model that reads under {gb_text(bytes_read_per_token(deployment) * ceiling / needed)} a token."
+    bandwidth = deployment.device.bandwidth_gb_s
+    sources = (*bandwidth.sources, *deployment.model.sources)
+    return Sentence(
+        f"Memory bandwidth is the limit: {shards}",
+        bandwidth,
+        f" over the {gb_text(bytes_read_per_token(deployment))} of "
+        f"{deployment.precision} weights read per token "
+        "gives a ceiling of ",
+        estimated(float(ceiling), "tokens/s", "bandwidth / bytes read per token", sources),
+        f", and the SLO needs {number_text(needed, 3)}. "
+        f"That takes over {number_text(bandwidth.known * needed / ceiling, 3)} GB/s, "
+        "or a model that reads under "
+        f"{gb_text(bytes_read_per_token(deployment) * ceiling / needed)} a token.",
     )

@@ -8,10 +8,11 @@ from itertools import chain
 from advisor.decision.question import Question
 from advisor.decision.standings import Standing
 from advisor.domain.figure import assumed, estimated
-from advisor.domain.figure_text import capitalised, listed, number_text, tagged_text, value_text
+from advisor.domain.figure_text import capitalised, listed, number_text
 from advisor.domain.outlook import Flip, Gate, ProbeAdvice
 from advisor.domain.precision import SIXTEEN_BIT, WEIGHT_FORMATS
 from advisor.domain.recommendation import Option
+from advisor.domain.sentence import Sentence
 
 PROBES = {"vllm": "vllm", "llama.cpp": "llama.cpp", "ollama": "ollama", "openvino-genai": "openvino"}
 NAME_THEIR_MODELS = ("nim", "ollama", "openvino-model-server", "triton")
@@ -96,11 +97,15 @@ def gates(standing: Standing, option: Option, hit_share: float | None) -> Iterat
             test=(
                 f"{change} Score {QUALITY_PROMPTS} or more of your own tasks against the model as published."
             ),
-            passes=f"The score falls by at most {tagged_text(QUALITY_LOSS)}",
+            passes=Sentence("The score falls by at most ", QUALITY_LOSS),
             fails="It falls more: allow only the model's own precision, and rank again",
         )
     if hit_share is not None:
-        least = estimated(max(round(100 * (hit_share - HIT_SHARE_SLACK)), 0), "%", "")
+        least = estimated(
+            max(round(100 * (hit_share - HIT_SHARE_SLACK)), 0),
+            "%",
+            "a little under the share that the sizing counts on",
+        )
         what = "prompt tokens" if question.traffic.has_blocks else "histories"
         yield Gate(
             name="Sticky routing",
@@ -108,7 +113,7 @@ def gates(standing: Standing, option: Option, hit_share: float | None) -> Iterat
                 "The sizing relies on cached history. Route each user to one replica, "
                 "and read the engine's cache hits."
             ),
-            passes=f"At least {tagged_text(least)} of {what} are found",
+            passes=Sentence("At least ", least, f" of {what} are found"),
             fails="Fewer: mend the routing, or rank again without caching",
         )
     if option.spares:
@@ -125,16 +130,19 @@ def gates(standing: Standing, option: Option, hit_share: float | None) -> Iterat
 def _speed_gate(question: Question, serving: int) -> Gate:
     slo, share = question.workload.slo, question.load / serving
     load = estimated(
-        math.ceil(share) if question.workload.clients else float(f"{share:.2g}"), question.load_unit, ""
+        math.ceil(share) if question.workload.clients else float(f"{share:.2g}"),
+        question.load_unit,
+        "the peak / the serving replicas",
     )
     limits = [
         f"{name} {{}} {number_text(ms, 6)} ms" for name, ms in (("TTFT", slo.ttft_ms), ("TPOT", slo.tpot_ms))
     ]
     return Gate(
         name="Speed",
-        test=(
-            f"Run one replica for {TRIAL_MINUTES} minutes on your own prompts, "
-            f"at {tagged_text(load)}, its share of the peak."
+        test=Sentence(
+            f"Run one replica for {TRIAL_MINUTES} minutes on your own prompts, at ",
+            load,
+            ", its share of the peak.",
         ),
         passes=(
             f"P{slo.percentile:g} {' and '.join(each.format('at most') for each in limits)}, "
@@ -178,7 +186,7 @@ def _quote_gate(option: Option) -> Iterator[Gate]:
         yield Gate(
             name="Price",
             test=f"Get a quote for {what}.",
-            passes=f"At most {tagged_text(listed_usd)}",
+            passes=Sentence("At most ", listed_usd),
             fails="More: type it in, and rank again",
         )
 
@@ -189,16 +197,17 @@ def reopen_when(standing: Standing, option: Option, flips: Sequence[Flip]) -> It
     most = estimated(
         math.floor(sized_for) if question.workload.clients else float(f"{sized_for:.3g}"),
         question.load_unit,
-        "",
+        "the most load within the SLO, with the margin that the fleet was sized for",
+        option.max_load.sources,
     )
-    yield f"The peak load passes {tagged_text(most)}, which uses up the fleet's margin."
+    yield Sentence("The peak load passes ", most, ", which uses up the fleet's margin.")
     yield (
         "The model or the SLO changes, or mean lengths move by a quarter "
         f"from {traffic.mean_input_tokens:,} tokens in "
         f"and {traffic.mean_output_tokens:,} out."
     )
     for flip in [each for each in flips if each.kind == "price"][:FLIPS_WATCHED]:
-        yield f"{flip.input} moves from {value_text(flip.now)} to {tagged_text(flip.at)}."
+        yield Sentence(f"{flip.input} moves from ", flip.now, " to ", flip.at, ".")
     yield (
         f"{option.framework_name} changes its licence or stops releasing, "
         "or a rival's release measures faster on your model."

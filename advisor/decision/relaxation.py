@@ -7,7 +7,7 @@ from advisor.decision.candidates import barred, candidates
 from advisor.decision.question import Question, Site
 from advisor.decision.search import rounded, smallest
 from advisor.decision.sizer import unpriced
-from advisor.decision.sizing import best_fleet
+from advisor.decision.sizing import Fleet, best_fleet
 from advisor.decision.standings import Case
 from advisor.domain.framework import Framework
 from advisor.domain.scenario import Slo
@@ -15,6 +15,7 @@ from advisor.performance.serving import SharedTrials
 
 # A limit is loosened in steps of 5%, up to about a thousand times.
 STEP, MOST_STEPS, FIRST_STRIDE = 1.05, 142, 8
+FEW_REPLICAS = 8
 Limits = tuple[str, ...]
 
 
@@ -38,6 +39,12 @@ def _loosened(slo: Slo, steps: dict[str, int]) -> Slo:
     )
 
 
+def _is_used(fleet: Fleet) -> bool:
+    """A limit that only an idle replica can meet takes hundreds of them, which is no remedy."""
+    serving = fleet.placement.serving
+    return serving <= FEW_REPLICAS or fleet.simulator.run(serving).in_flight >= 1
+
+
 def _least(question: Question, site: Site, frameworks: list[Framework], keys: Limits) -> Slo | None:
     slo = question.workload.slo
     layouts = [found for each in frameworks if isinstance(found := candidates(question, each, site), list)]
@@ -45,9 +52,10 @@ def _least(question: Question, site: Site, frameworks: list[Framework], keys: Li
     def works(fixed: dict[str, int], moved: Limits, count: int) -> bool:
         loose = question.with_workload(slo=_loosened(slo, fixed | dict.fromkeys(moved, count)))
         shared: SharedTrials = {}
-        return any(
+        fleets = (
             best_fleet(loose, [loose.simulator(e, shared) for e in each], site.stock) for each in layouts
         )
+        return any(fleet and _is_used(fleet) for fleet in fleets)
 
     if not works({}, keys, MOST_STEPS):
         return None

@@ -14,13 +14,14 @@ from advisor.decision.sizer import sizer_for
 from advisor.decision.standings import LIMITS, Case, Standing, contest
 from advisor.decision.terms import Spent
 from advisor.decision.unverified import unverified
-from advisor.domain.figure import estimated, unknown
-from advisor.domain.figure_text import counted, number_text, tagged_text
+from advisor.domain.figure import estimated, sources_of
+from advisor.domain.figure_text import counted, number_text
 from advisor.domain.hardware import Market
 from advisor.domain.needs import FEATURE_LABELS
 from advisor.domain.precision import SIXTEEN_BIT, WEIGHT_FORMATS
 from advisor.domain.recommendation import Rejection
 from advisor.domain.scenario import Ownership, Slo
+from advisor.domain.sentence import Sentence
 from advisor.domain.terms import MustHave
 
 EIGHT_BIT = ("fp8", "int8", "q8_0")
@@ -59,7 +60,9 @@ def what_would_work(case: Case, rejected: Sequence[Rejection]) -> Iterator[str]:
         sites = tuple(replace(site, stock=replace(site.stock, can_add=True)) for site in case.sites)
         for found, summary in _cheapest(replace(case, sites=sites)):
             last = found.bill.holdings[-1]
-            yield f"Add {counted(last.bought + last.rented, 'device')} (can_add = true): {summary}."
+            yield Sentence(
+                f"Add {counted(last.bought + last.rented, 'device')} (can_add = true): ", summary, "."
+            )
     if any(each.limit == "must_have" for each in rejected):
         yield from _fewer_must_haves(case)
     if limit.limit in ("devices", "speed"):
@@ -67,7 +70,7 @@ def what_would_work(case: Case, rejected: Sequence[Rejection]) -> Iterator[str]:
     if limit.limit in ("budget", "power", "devices") and case.question.workload.slo.availability:
         slo = case.question.workload.slo.model_copy(update={"availability": None})
         for _, summary in _cheapest(case.with_workload(slo=slo)):
-            yield f"Drop the availability target, and with it the spares: {summary}."
+            yield Sentence("Drop the availability target, and with it the spares: ", summary, ".")
     if limit.limit in ("devices", "memory"):
         yield from _smaller_cache(case)
     yield from _fewer_bits(case)
@@ -93,15 +96,15 @@ def _cheapest(case: Case) -> list[tuple[Standing, str]]:
 
 def _summary(case: Case, found: Standing) -> str:
     figures, usd = services_of(case.sizer, [found])[0].fields, found.bill.total_usd
-    tco = unknown("USD", found.bill.missing_price) if usd is None else estimated(float(usd), "USD", "")
+    line_sources = sources_of(*(line.figure() for line in found.bill.lines.values()))
+    tco = estimated(float(usd or 0), "USD", "the sum of this option's cost lines", line_sources)
     gaps = unverified(found.sized.deployment, case.terms.needs.must_have, case.terms.seen_running)
-    return (
-        f"{found.framework.name}{' (unverified)' * bool(gaps)} at {found.sized.deployment.precision} on "
-        f"{found.placement.devices:,} x {found.site.device.name}, "
-        f"with a TTFT of {tagged_text(figures['ttft_ms'])}, a TPOT of "
-        f"{tagged_text(figures['tpot_ms'])}, a {tagged_text(figures['slo_chance'])} "
-        "chance of meeting the SLO "
-        f"and {'an unknown TCO' if usd is None else f'a TCO of {tagged_text(tco)}'}"
+    return Sentence(
+        f"{found.framework.name}{' (unverified)' * bool(gaps)} at {found.sized.deployment.precision} on ",
+        f"{found.placement.devices:,} x {found.site.device.name}, ",
+        *("with a TTFT of ", figures["ttft_ms"], ", a TPOT of ", figures["tpot_ms"]),
+        *(", a chance of ", figures["slo_chance"], " of meeting the SLO, and "),
+        "an unknown TCO" if usd is None else Sentence("a TCO of ", tco),
     )
 
 
@@ -111,15 +114,21 @@ def _without_growth(case: Case) -> Iterator[str]:
         return
     today = case.with_workload(**scaled_load(question.workload, 1 / demand.growth))
     terms = replace(case.terms, demand=replace(demand, growth_per_year=0))
-    grown = tagged_text(estimated(float(f"{question.load:.3g}"), question.load_unit, ""))
+    grown = estimated(
+        float(f"{question.load:.3g}"), question.load_unit, "the stated load, grown to the horizon's end"
+    )
     for _, summary in _cheapest(replace(today, terms=terms)):
-        yield f"Size for today's load, and not for the {grown} that growth_per_year leads to: {summary}."
+        yield Sentence(
+            "Size for today's load, and not for the ", grown, " that growth_per_year leads to: ", summary, "."
+        )
 
 
 def _without_margin(case: Case) -> Iterator[str]:
     question = replace(case.question, assumptions=case.question.assumptions | {"confidence": NO_CAUTION})
     for _, summary in _cheapest(replace(case, sizer=sizer_for(question))):
-        yield f"Size with no margin for a slower engine (sizing.confidence = {NO_CAUTION}): {summary}."
+        yield Sentence(
+            f"Size with no margin for a slower engine (sizing.confidence = {NO_CAUTION}): ", summary, "."
+        )
 
 
 def _higher_limits(case: Case) -> Iterator[str]:
@@ -140,7 +149,7 @@ def _higher_limits(case: Case) -> Iterator[str]:
     changes = [
         f"{key} to {number_text(rounded(need, math.ceil), 9)}" for key, (_, need) in raised(found).items()
     ]
-    yield f"Raise {' and '.join(changes)}: {_summary(unlimited, found)}."
+    yield Sentence(f"Raise {' and '.join(changes)}: ", _summary(unlimited, found), ".")
 
 
 def _fewer_must_haves(case: Case) -> Iterator[str]:
@@ -151,7 +160,7 @@ def _fewer_must_haves(case: Case) -> Iterator[str]:
         for _, summary in _cheapest(
             replace(case, terms=replace(case.terms, needs=replace(needs, must_have=must_have)))
         ):
-            yield f"Drop a must-have ({label}): {summary}."
+            yield Sentence(f"Drop a must-have ({label}): ", summary, ".")
 
 
 def _relaxed_slo(case: Case, limit: Rejection) -> Iterator[str]:
@@ -159,7 +168,7 @@ def _relaxed_slo(case: Case, limit: Rejection) -> Iterator[str]:
     for keys, slo in least_relaxations(case):
         changes = [f"{key[:4].upper()} to {number_text(getattr(slo, key), 6)} ms" for key in keys]
         for _, summary in _cheapest(case.with_workload(slo=slo)):
-            yield f"Relax {' and '.join(changes)}: {summary}."
+            yield Sentence(f"Relax {' and '.join(changes)}: ", summary, ".")
 
 
 def _smaller_cache(case: Case) -> Iterator[str]:
@@ -168,10 +177,10 @@ def _smaller_cache(case: Case) -> Iterator[str]:
     # A cap would not shorten a trace's requests, but turn them away.
     if not (workload.fixed_lengths or workload.trace) and cap_tokens < traffic.context_tokens:
         for _, summary in _cheapest(case.with_workload(max_context_tokens=cap_tokens)):
-            yield f"Keep requests short (max_context_tokens = {cap_tokens}): {summary}."
+            yield Sentence(f"Keep requests short (max_context_tokens = {cap_tokens}): ", summary, ".")
     if workload.kv_precision in SIXTEEN_BIT:
         for _, summary in _cheapest(case.with_workload(kv_precision="fp8")):
-            yield f'Halve the cache (kv_precision = "fp8"), and check the quality: {summary}.'
+            yield Sentence('Halve the cache (kv_precision = "fp8"), and check the quality: ', summary, ".")
 
 
 def _fewer_bits(case: Case) -> Iterator[str]:
@@ -181,7 +190,7 @@ def _fewer_bits(case: Case) -> Iterator[str]:
     for bits, precisions in ((8, EIGHT_BIT), (4, FOUR_BIT)):
         is_new = least_bits >= 2 * bits and (bits < 8 or bool(allowed))
         if is_new and (found := _cheapest(case.with_workload(precisions=precisions))):
-            yield f"Allow {bits}-bit weights, and check their quality: {found[0][1]}."
+            yield Sentence(f"Allow {bits}-bit weights, and check their quality: ", found[0][1], ".")
             return
 
 
@@ -196,6 +205,6 @@ def _other_hardware(case: Case) -> Iterator[str]:
             if each.bill.total_usd is not None or not case.terms.must_have.has_budget:
                 by_hardware.setdefault(each.site.device.id, each)
         for each in list(by_hardware.values())[:ALTERNATIVES_SHOWN]:
-            yield f"Use other hardware: {_summary(other, each)}."
+            yield Sentence("Use other hardware: ", _summary(other, each), ".")
         if by_hardware:
             return

@@ -4,6 +4,7 @@ from typing import Literal
 
 from advisor.domain.base import Record
 from advisor.domain.figure import Figure
+from advisor.domain.sentence import Prose
 
 Doubt = Literal["speed", "prices", "facts", "judgement"]
 InputKind = Literal["weight", "price", "load", "assumption"]
@@ -71,8 +72,8 @@ class Gate(Record):
     """A step of a proof of concept."""
 
     name: str
-    test: str
-    passes: str
+    test: Prose
+    passes: Prose
     fails: str
 
 

@@ -13,6 +13,7 @@ from advisor.domain.outlook import Capacity, Gate, Sourcing, Sureness, Tiers
 from advisor.domain.profile import LoadCurve, Profile
 from advisor.domain.rubric import RubricLine
 from advisor.domain.scenario import Scenario
+from advisor.domain.sentence import Prose
 
 SHORTLIST_LENGTH = 12
 ALWAYS_SHORTLISTED = 5
@@ -139,7 +140,7 @@ class Rejection(Record):
     hardware: str
     hardware_name: str
     limit: Limit
-    reason: str
+    reason: Prose
     # For a speed limit: the best that any configuration does on one request alone.
     best_ttft_ms: Figure | None = None
     best_tpot_ms: Figure | None = None
@@ -176,14 +177,14 @@ class WorkloadResult(Record):
     options: tuple[Option, ...]
     rejected: tuple[Rejection, ...]
     binding_limit: Rejection | None = None
-    what_would_work: tuple[str, ...] = ()
+    what_would_work: tuple[Prose, ...] = ()
     peak_load: Figure  # that is sized for: the busiest hour at the horizon's end
     mean_load_share: Figure  # of that peak, over the horizon
     baseline: Option | Rejection | None = None  # the current stack, even where it may not be chosen
     sourcing: Sourcing | None = None
     sureness: Sureness | None = None
     proof_of_concept: tuple[Gate, ...] = ()
-    reopen_when: tuple[str, ...] = ()
+    reopen_when: tuple[Prose, ...] = ()
     owned_capacity: tuple[Capacity, ...] = ()
     load_curves: tuple[LoadCurve, ...] = ()  # only where charts are drawn
     with_vendors: WithVendors | None = None  # where the scenario asks for independent evidence only

@@ -69,7 +69,7 @@ def _no_decision(answer: Recommendation, result: WorkloadResult) -> list[Block]:
     blocks: list[Block] = [Text(f"Nothing meets {unmet} for {result.model_name} {where}.", "lead")]
     if limit:
         nearest = f"The nearest miss is {limit.framework_name} on {limit.hardware_name}."
-        blocks.append(Text(f"{nearest} {limit.reason}", label="Why"))
+        blocks.append(Text(Sentence(nearest, " ", limit.reason), label="Why"))
     if most := max(result.owned_capacity, key=lambda each: each.load_to_plan_on.known, default=None):
         text = (
             f"With {most.framework_name}, the {most.owned:,} x {most.hardware_name} that you own could serve"
@@ -235,7 +235,7 @@ def _unpriced(answer: Recommendation, result: WorkloadResult) -> str | None:
 def _against_today(result: WorkloadResult, today: Option | Rejection) -> str:
     first, name = result.options[0], f"{today.framework_name} on {today.hardware_name}"
     if isinstance(today, Rejection):
-        return f"{name}, which you run, cannot serve this workload. {today.reason}"
+        return Sentence(f"{name}, which you run, cannot serve this workload. ", today.reason)
     if is_baseline(result, first):
         return "This is the stack that you run, so nothing is spent on migration."
     payback = first.payback_months
