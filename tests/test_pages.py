@@ -65,6 +65,13 @@ def test_a_changed_value_survives_other_pages(app):
     assert labelled(app.number_input, "Users").value == 200
 
 
+def test_the_sweep_is_run_when_its_section_is_opened(app, example):
+    flip = example("h100-chat").workloads[0].sureness.flips[0]
+    assert value_text(flip.at) + " assumption" not in words(app, "recommendation")
+    assert value_text(flip.at) + " assumption" in words(app, "recommendation", "How sure")
+    assert "Sweep" in [each.value for each in app.subheader]
+
+
 def test_weights_reorder_the_options(app):
     open_example(app, "thousand-agents")
     assert re.search(r"Run \S+ with \S+ on \d+ \S L40S", words(app, "recommendation"))

@@ -125,7 +125,7 @@ class Decision:
             points = self.case.sizer.remembered(("curve", sized), partial(curve_points, sized))
             yield load_curve(place + 1, sized, points, runs[sized.deployment.device.evidence_id])
 
-    def fields(self) -> dict[str, Any]:
+    def fields(self, with_sweep: bool) -> dict[str, Any]:
         case, baseline, demand = self.case, self.baseline, self.case.terms.demand
         if isinstance(baseline, Standing):
             (service,) = services_of(case.sizer, [baseline])
@@ -151,7 +151,7 @@ class Decision:
             self.standings[0],
             self.options[0],
             self.services[0],
-            self._sureness(),
+            self._sureness(with_sweep),
         )
         return common | {
             "verdict": "tie" if any(each.ties_with_first for each in self.options) else "recommended",
@@ -161,13 +161,12 @@ class Decision:
             "reopen_when": tuple(proof.reopen_when(first, option, sureness.flips)),
         }
 
-    def _sureness(self) -> Sureness:
+    def _sureness(self, with_sweep: bool) -> Sureness:
         standings, draws = self.standings, self.draws
         places = shortlist(self.options)
         rivals = [standings[place] for place in places]
-        swings, flips = sweep.sweep(
-            self.case, standings, rivals, [self.services[place].response for place in places]
-        )
+        responses = [self.services[place].response for place in places]
+        swings, flips = sweep.sweep(self.case, standings, rivals, responses) if with_sweep else ((), ())
         tied = [place for place, each in enumerate(self.options) if each.ties_with_first]
         closest = min(tied, key=lambda place: ranking.lead_chance(draws[0], draws[place]), default=None)
         probed, switch_chance = ranking.most_worth_measuring(

@@ -43,10 +43,15 @@ Entry = TypeVar("Entry", Option, Rejection)
 ONLY_PRICED = dict.fromkeys(("daily_shape", "growth_per_year", "current", "api"))
 
 
-def recommend(scenario: Scenario, base_dir: Path | None = None, with_curves: bool = False) -> Recommendation:
-    """The paths of models and traces are relative to `base_dir`."""
+def recommend(
+    scenario: Scenario, base_dir: Path | None = None, with_curves: bool = False, with_sweep: bool = True
+) -> Recommendation:
+    """The paths of models and traces are relative to `base_dir`.
+
+    The sweep can take half the time. Without it there are no swings or flips, and all else is the same.
+    """
     resolved = resolve(scenario, base_dir)
-    answer = _with_sources(_recommend(scenario, resolved, scenario.independent_only, with_curves))
+    answer = _with_sources(_recommend(scenario, resolved, scenario.independent_only, with_curves, with_sweep))
     if not scenario.independent_only:
         return answer
     pairs = zip(answer.workloads, _recommend(scenario, resolved, False).workloads, strict=True)
@@ -93,7 +98,11 @@ def cases_of(
 
 
 def _recommend(
-    scenario: Scenario, resolved: Resolved, independent_only: bool, with_curves: bool = False
+    scenario: Scenario,
+    resolved: Resolved,
+    independent_only: bool,
+    with_curves: bool = False,
+    with_sweep: bool = False,
 ) -> Recommendation:
     evidence = published(independent_only)
     cases = list(cases_of(scenario, resolved, evidence, independent_only))
@@ -105,7 +114,7 @@ def _recommend(
         standings, rejected = contest(case)
         ranked.append(standings)
         by_name[case.question.workload.name] = _result(
-            Decision(case, standings, rejected, typed_hardware), evidence, with_curves
+            Decision(case, standings, rejected, typed_hardware), evidence, with_curves, with_sweep
         )
     results: list[WorkloadResult] = []
     for case in cases:
@@ -146,7 +155,7 @@ def data_version() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
 
 
-def _result(decision: Decision, evidence: Published, with_curves: bool) -> WorkloadResult:
+def _result(decision: Decision, evidence: Published, with_curves: bool, with_sweep: bool) -> WorkloadResult:
     question, options, rejected = decision.case.question, decision.options, decision.rejected
     evidence_ids = {site.device.id: site.device.evidence_id for site in decision.case.sites}
     detailed = {(options[place].framework, options[place].hardware) for place in shortlist(options)}
@@ -168,7 +177,7 @@ def _result(decision: Decision, evidence: Published, with_curves: bool) -> Workl
         options=tuple(map(with_runs, options)),
         rejected=tuple(map(with_runs, rejected)),
         load_curves=tuple(decision.load_curves(runs)) if with_curves else (),
-        **decision.fields(),
+        **decision.fields(with_sweep),
     )
 
 

@@ -19,7 +19,9 @@ gc.set_threshold(50_000)
 STEPS_WORTH_A_BAR = 3
 
 
-def answer_with_progress(scenario: Scenario, with_curves: bool = False) -> Recommendation:
+def answer_with_progress(
+    scenario: Scenario, with_curves: bool = False, with_sweep: bool = False
+) -> Recommendation:
     bar = st.empty()
 
     def show(done: int, steps: int) -> None:
@@ -28,14 +30,16 @@ def answer_with_progress(scenario: Scenario, with_curves: bool = False) -> Recom
 
     with st.spinner("Sizing each framework on each device...", show_time=True), progress_to(show):
         try:
-            return recommend(scenario, with_curves=with_curves)
+            return recommend(scenario, with_curves=with_curves, with_sweep=with_sweep)
         finally:
             bar.empty()
 
 
-def answer_or_stop(form: Fields | None = None, with_curves: bool = True) -> Recommendation:
+def answer_or_stop(
+    form: Fields | None = None, with_curves: bool = True, with_sweep: bool = True
+) -> Recommendation:
     try:
-        return answer_with_progress(scenario_of(draft()), with_curves)
+        return answer_with_progress(scenario_of(draft()), with_curves, with_sweep)
     except InputError as error:
         show_error(form.show_beside_fields(error) if form else error)
         st.page_link(REQUIREMENTS, label="Back to the requirements")

@@ -161,7 +161,7 @@ class Probe:
             return None
         from advisor.services.recommend import recommend
 
-        return recommend(self.request.scenario, self.request.base_dir)
+        return recommend(self.request.scenario, self.request.base_dir, with_sweep=False)
 
     def _device(self, hardware: str, state: State) -> Device | None:
         """As the scenario describes it, or else as it was detected, or else as the catalogue has it."""

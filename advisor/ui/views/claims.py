@@ -20,7 +20,7 @@ def _audits(listed: list[Claim]) -> list[Audit]:
     if any(claim.claimed.figures.keys() & set(COSTS) for claim in listed):
         # A faulty scenario is explained on its own page; here the cost is simply not recomputed.
         with st.spinner("Recomputing costs on your scenario..."), suppress(InputError):
-            answer = recommend(scenario_of(draft()))
+            answer = recommend(scenario_of(draft()), with_sweep=False)
     return claims.audit_claims(listed, answer)
 
 

@@ -19,7 +19,7 @@ def page() -> None:
         assumptions_form(scenario)
     with st.expander("Your own cost lines"):
         lines_form(scenario)
-    answer = answer_or_stop(scenario, with_curves=False)
+    answer = answer_or_stop(scenario, with_curves=False, with_sweep=False)
     is_long = any(len(result.options) > SHORTLIST_LENGTH for result in answer.workloads)
     everything = is_long and st.toggle("Show every option")
     show_titled(joint_sections(answer))

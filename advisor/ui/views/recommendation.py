@@ -48,24 +48,33 @@ def _workload(report: WorkloadReport) -> None:
     show_section(report.decision)
     show_titled(report.ranking)
     st.subheader("Next steps and details", anchor=False)
-    sections = {each.title: each for each in (*report.outlook, *report.costs, *report.details)}
+    first, *others = (*report.details, *report.costs)
+    sections = {each.title: each for each in (first, *report.outlook, *others)}
     # Pills, since this many tabs would run off the page.
-    title = st.pills(
+    chosen = st.pills(
         "Section",
         list(sections),
-        default=next(iter(sections)),
+        default=first.title,
         required=True,
         key=f"details {report.name}",
         label_visibility="collapsed",
     )
-    show_section(sections.get(title) or next(iter(sections.values())))
+    section = sections.get(chosen, first)
+    if section not in report.outlook:
+        show_section(section)
+        return
+    # Only these need the sweep, so a moved weight need not wait for it.
+    swept = next(each for each in workload_reports(answer_or_stop()) if each.name == report.name)
+    show_section(next(each for each in swept.outlook if each.title == chosen))
+    if section is report.outlook[0]:
+        show_titled(each for each in swept.details if each.title not in sections)
 
 
 def page() -> None:
     with st.sidebar:
         _weights()
     st.title("Recommendation", anchor=False)
-    answer = answer_or_stop()
+    answer = answer_or_stop(with_sweep=False)
     show_text(answer.scenario.title, "note")
     is_long = any(len(result.options) > SHORTLIST_LENGTH for result in answer.workloads)
     everything = is_long and st.sidebar.toggle("Show every option")
