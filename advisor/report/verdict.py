@@ -1,19 +1,19 @@
 """The decision in words: what to run, why, how sure, and what to do next."""
 
-from advisor.domain.figure import estimated
-from advisor.domain.figure_text import counted, listed
+from advisor.domain.figure_text import listed
 from advisor.domain.recommendation import (
     CRITERION_WORDS,
     Option,
     Recommendation,
-    Rejection,
     WithVendors,
     WorkloadResult,
 )
 from advisor.domain.scenario import Workload
 from advisor.domain.sentence import Sentence
-from advisor.report.document import Block, Bullets, KeyFigures, Section, Text
-from advisor.report.naming import horizon_text, is_baseline, option_name, percentile_text, setup_text
+from advisor.report.document import Block, KeyFigures, Section, Text
+from advisor.report.naming import horizon_text, option_name, percentile_text, setup_text
+from advisor.report.refusal import refusal_blocks
+from advisor.report.spend import migration_text, spend_text, unpriced_text, uses_room_left
 from advisor.report.sureness import tie_breaker_text
 from advisor.report.tiers import overruling_text
 
@@ -28,7 +28,7 @@ EVIDENCE_WORDS = {
 
 
 def summary(answer: Recommendation, workload: Workload, result: WorkloadResult) -> Section:
-    blocks = _decision(answer, workload, result) if result.options else _no_decision(answer, result)
+    blocks = _decision(answer, workload, result) if result.options else refusal_blocks(answer, result)
     if answer.tiers and (overruling := overruling_text(answer.tiers)):
         blocks.insert(1, Text(overruling, label="But"))
     if result.with_vendors:
@@ -51,44 +51,6 @@ def _independence(full: WithVendors) -> str:
     )
 
 
-def _no_decision(answer: Recommendation, result: WorkloadResult) -> list[Block]:
-    is_slo = not result.binding_limit or result.binding_limit.limit not in ("budget", "power", "must_have")
-    unmet = "this SLO" if is_slo else "these must-haves"
-    limit = result.binding_limit
-    takers = [
-        each.name
-        for each in answer.workloads
-        if limit and each.options and each.options[0].hardware == limit.hardware
-    ]
-    is_crowded_out = takers and limit and limit.limit == "devices"
-    where = (
-        f"on the devices that {listed(takers)} {'leave' if takers[1:] else 'leaves'} free"
-        if is_crowded_out
-        else "on this hardware"
-    )
-    blocks: list[Block] = [Text(f"Nothing meets {unmet} for {result.model_name} {where}.", "lead")]
-    if limit:
-        nearest = f"The nearest miss is {limit.framework_name} on {limit.hardware_name}."
-        blocks.append(Text(Sentence(nearest, " ", limit.reason), label="Why"))
-    if most := max(result.owned_capacity, key=lambda each: each.load_to_plan_on.known, default=None):
-        text = (
-            f"With {most.framework_name}, the {most.owned:,} x {most.hardware_name} that you own could serve"
-        )
-        load = most.users if most.load_to_plan_on.unit != "requests/s" else most.requests_per_s
-        blocks.append(
-            Text(
-                Sentence(
-                    f"{text} about ", load, " within this SLO, against a peak of ", result.peak_load, "."
-                ),
-                label="Alone" if answer.workloads[1:] else "As it is",
-            )
-        )
-    if result.what_would_work:
-        return [*blocks, Text("What would work", "subheading"), Bullets(list(result.what_would_work))]
-    advice = "No single change that was tried: more devices, a looser SLO, 4-bit weights or other hardware."
-    return [*blocks, Text(advice, label="What would work")]
-
-
 def _decision(answer: Recommendation, workload: Workload, result: WorkloadResult) -> list[Block]:
     first, percentile = result.options[0], percentile_text(workload)
     key_figures = {
@@ -103,12 +65,12 @@ def _decision(answer: Recommendation, workload: Workload, result: WorkloadResult
         KeyFigures(key_figures),
         Text(f"{result.model_name} at {setup_text(first)}.", label="Set-up"),
         Text(_runner_up(answer, result), label="Runner-up"),
-        Text(_spend(result), label="Spend"),
+        Text(spend_text(workload, result), label="Spend"),
     ]
-    if unpriced := _unpriced(answer, result):
+    if unpriced := unpriced_text(answer, result):
         blocks.append(Text(unpriced, label="No price"))
     if result.baseline:
-        blocks.append(Text(_against_today(result, result.baseline), label="Today"))
+        blocks.append(Text(migration_text(result, result.baseline), label="Today"))
     blocks.append(Text(_how_sure(result), label="How sure"))
     risks = [*(f"Unverified. {text}" for text in first.unverified[:1]), *first.caveats]
     blocks.append(Text(" ".join(risks[:2]) or USUAL_RISK, label="Main risk"))
@@ -118,12 +80,9 @@ def _decision(answer: Recommendation, workload: Workload, result: WorkloadResult
 def _lead(answer: Recommendation, result: WorkloadResult) -> str:
     """One sentence: what, on what, at what cost, how sure, and why."""
     first, *others = result.options
-    model, tied = (
-        result.model_name.rpartition("/")[2] or result.model_name,
-        [each for each in others if each.ties_with_first],
-    )
+    model = result.model_name.rpartition("/")[2] or result.model_name
     aside = f" (of {first.devices_to_buy:,} to buy)" if first.devices_to_buy > first.devices else ""
-    aside += " that another workload leaves free" * _uses_room_left(first)
+    aside += " that another workload leaves free" * uses_room_left(first)
     choice = f"Run {model} with {first.framework_name} on {first.devices:,} x {first.hardware_name}{aside}, "
     cost = (
         "at an unknown cost"
@@ -131,24 +90,11 @@ def _lead(answer: Recommendation, result: WorkloadResult) -> str:
         else Sentence(f"for a {horizon_text(answer)} cost of ", first.tco_usd)
     )
     ahead, _ = _edges(answer, first, others[0]) if others else (None, None)
-    why = (
-        "is the only option that passes"
-        if not others
-        else f"leads on {ahead}"
-        if ahead
-        else "scores as high as any"
-    )
-    if tied:
+    why = f"leads on {ahead}" if ahead else "scores as high as any" if others else "is the only option left"
+    if tied := [each for each in others if each.ties_with_first]:
         rival = tied[0].framework_name if tied[0].hardware == first.hardware else option_name(tied[0])
         why += f", but in a tie with {rival}" + (f" and {len(tied) - 1} more" if tied[1:] else "")
     return Sentence(choice, cost, ": its chance of meeting the SLO is ", first.slo_chance, f", and it {why}.")
-
-
-def _uses_room_left(option: Option) -> bool:
-    is_paid_for = (
-        option.devices_rented or option.devices_to_buy or option.purchase_usd.value or option.sunk_usd
-    )
-    return option.tco_usd.value is not None and not is_paid_for
 
 
 def _edges(answer: Recommendation, first: Option, second: Option) -> tuple[str | None, str | None]:
@@ -179,71 +125,6 @@ def _runner_up(answer: Recommendation, result: WorkloadResult) -> str:
         names = tied[:TIES_NAMED] + [f"{len(tied) - TIES_NAMED} more"] * (len(tied) > TIES_NAMED)
         text += f" The evidence cannot separate the first from {listed(names, 'or')}."
     return text
-
-
-def _spend(result: WorkloadResult) -> str:
-    option = result.options[0]
-    if option.tco_usd.value is None:
-        return f"Unknown: {option.tco_usd.reason}."
-    text: str
-    if option.devices_rented:
-        text = Sentence(
-            f"Rent {option.devices_rented:,} x {option.hardware_name} for ", option.cost_lines["Rent"], "."
-        )
-    elif option.purchase_usd.value or option.devices_to_buy:
-        whole = ", as it comes eight to a server," if option.devices_to_buy > option.devices else ""
-        bought = (
-            f"{option.devices_to_buy:,} x {option.hardware_name}{whole}" if option.devices_to_buy else "hosts"
-        )
-        text = Sentence(f"Buy {bought} for ", option.purchase_usd, ".")
-        if (left := option.cost_lines.get("Value left")) and left.value:
-            worth = estimated(-left.value, left.unit, left.formula or "", left.sources)
-            text += Sentence(" The TCO deducts the ", worth, " that is left of its value at the end.")
-    elif _uses_room_left(option):
-        text = "It goes into room left on the servers that another workload buys."
-    else:
-        text = "The hardware is already owned, so its price is sunk."
-    if len(set(option.devices_by_year)) > 1:
-        text += (
-            " That is over the horizon: the first year runs on "
-            f"{counted(option.devices_by_year[0], 'device')}."
-        )
-    if option.spares:
-        text += f" The fleet spans {counted(option.servers, 'server')} for its availability target."
-    api = result.sourcing.ways[-1] if result.sourcing else None
-    if api and api.tco_usd.value is not None:
-        is_less = api.tco_usd.value < option.tco_usd.value
-        text += Sentence(
-            f" The median hosted API would cost {'less' if is_less else 'more'}: ", api.tco_usd, "."
-        )
-        if not is_less and api.tco_usd.bounds[0] < option.tco_usd.value:
-            text += " The cheapest host would cost less."
-    return text
-
-
-def _unpriced(answer: Recommendation, result: WorkloadResult) -> str | None:
-    """Only for hardware that the user listed: a search of the catalogue always meets some."""
-    option = next((each for each in result.options if each.winning_price), None)
-    if not (answer.scenario.hardware and option and option.winning_price):
-        return None
-    text = f"{option_name(option)} also meets the SLO, but ranks low for want of a price. "
-    if option.winning_price.value is None:
-        return text + "Type in its price to place it."
-    return Sentence(text, "It would come first at up to ", option.winning_price, " a device, so get a quote.")
-
-
-def _against_today(result: WorkloadResult, today: Option | Rejection) -> str:
-    first, name = result.options[0], f"{today.framework_name} on {today.hardware_name}"
-    if isinstance(today, Rejection):
-        return Sentence(f"{name}, which you run, cannot serve this workload. ", today.reason)
-    if is_baseline(result, first):
-        return "This is the stack that you run, so nothing is spent on migration."
-    payback = first.payback_months
-    text = Sentence(f"Moving from {name} takes ", first.cost_lines["Porting"], " of work")
-    if payback and payback.value is not None:
-        return Sentence(text, ", and pays back in ", payback, ".")
-    is_unknown = None in (first.tco_usd.value, today.tco_usd.value)
-    return text + f", and {'its payback is unknown' if is_unknown else 'never pays back in money'}."
 
 
 def _how_sure(result: WorkloadResult) -> str:

@@ -110,9 +110,8 @@ class Probe:
 
     def _probed(self, level: Level, state: State) -> ProbedLevel:
         spec, labels, setup = self.request.spec, self.request.labels, level.setup
-        machine = (
-            state.machine if setup.device_kind else None
-        )  # an endpoint may be anywhere, even on loopback
+        # An endpoint may be anywhere, even on loopback.
+        machine = state.machine if setup.device_kind else None
         ran_on = device_that_ran(setup, baseline(machine)) if machine else None
         of_model, model_faults = model_fields(setup, self._named_model, spec.precision)
         of_hardware, hardware_faults = hardware_fields(setup, ran_on, labels.hardware)

@@ -1,0 +1,85 @@
+"""What the first option asks of the budget, in words."""
+
+from advisor.domain.figure import estimated
+from advisor.domain.figure_text import counted
+from advisor.domain.recommendation import (
+    Option,
+    Recommendation,
+    Rejection,
+    WorkloadResult,
+)
+from advisor.domain.scenario import Workload
+from advisor.domain.sentence import Sentence
+from advisor.report.naming import is_baseline, option_name
+
+
+def uses_room_left(option: Option) -> bool:
+    is_paid_for = (
+        option.devices_rented or option.devices_to_buy or option.purchase_usd.value or option.sunk_usd
+    )
+    return option.tco_usd.value is not None and not is_paid_for
+
+
+def spend_text(workload: Workload, result: WorkloadResult) -> str:
+    option = result.options[0]
+    if option.tco_usd.value is None:
+        return f"Unknown: {option.tco_usd.reason}."
+    text: str
+    if option.devices_rented:
+        text = Sentence(
+            f"Rent {option.devices_rented:,} x {option.hardware_name} for ", option.cost_lines["Rent"], "."
+        )
+    elif option.purchase_usd.value or option.devices_to_buy:
+        whole = ", as it comes eight to a server," if option.devices_to_buy > option.devices else ""
+        bought = (
+            f"{option.devices_to_buy:,} x {option.hardware_name}{whole}" if option.devices_to_buy else "hosts"
+        )
+        text = Sentence(f"Buy {bought} for ", option.purchase_usd, ".")
+        if (left := option.cost_lines.get("Value left")) and left.value:
+            worth = estimated(-left.value, left.unit, left.formula or "", left.sources)
+            text += Sentence(" The TCO deducts the ", worth, " that is left of its value at the end.")
+    elif uses_room_left(option):
+        text = "It goes into room left on the servers that another workload buys."
+    else:
+        text = "The hardware is already owned, so its price is sunk."
+    if len(set(option.devices_by_year)) > 1:
+        text += (
+            " That is over the horizon: the first year runs on "
+            f"{counted(option.devices_by_year[0], 'device')}."
+        )
+    if option.spares:
+        text += f" The fleet spans {counted(option.servers, 'server')} for its availability target."
+    api = result.sourcing.ways[-1] if result.sourcing else None
+    if api and api.tco_usd.value is not None:
+        is_less = api.tco_usd.value < option.tco_usd.value
+        is_listed = workload.api.output_usd_per_million is None
+        which = "The median hosted API" if is_listed else "Your hosted API"
+        text += Sentence(f" {which} would cost {'less' if is_less else 'more'}: ", api.tco_usd, ".")
+        if is_listed and not is_less and api.tco_usd.bounds[0] < option.tco_usd.value:
+            text += " The cheapest host would cost less."
+    return text
+
+
+def unpriced_text(answer: Recommendation, result: WorkloadResult) -> str | None:
+    """Only for hardware that the user listed: a search of the catalogue always meets some."""
+    option = next((each for each in result.options if each.winning_price), None)
+    if not (answer.scenario.hardware and answer.scenario.weights.tco and option and option.winning_price):
+        return None
+    text = f"{option_name(option)} also meets the SLO, but ranks low for want of a price. "
+    if option.winning_price.value is None:
+        return text + "Type in its price to place it."
+    return Sentence(text, "It would come first at up to ", option.winning_price, " a device, so get a quote.")
+
+
+def migration_text(result: WorkloadResult, today: Option | Rejection) -> str:
+    first, name = result.options[0], f"{today.framework_name} on {today.hardware_name}"
+    if isinstance(today, Rejection):
+        return Sentence(f"{name}, which you run, cannot serve this workload. ", today.reason)
+    if is_baseline(result, first):
+        return "This is the stack that you run, so nothing is spent on migration."
+    payback = first.payback_months
+    text = Sentence(f"Moving from {name} takes ", first.cost_lines["Porting"], " of work")
+    if payback and payback.value is not None:
+        return Sentence(text, ", and pays back in ", payback, ".")
+    is_unknown = None in (first.tco_usd.value, today.tco_usd.value)
+    return text + f", and {'its payback is unknown' if is_unknown else 'never pays back in money'}."
