@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from advisor.catalog.frameworks import frameworks
 from advisor.catalog.hardware import measured_device
 from advisor.decision.placement import Reliability, Stock
 from advisor.domain.framework import Framework
@@ -43,10 +44,14 @@ class Support:
     def __init__(self, runs_seen: Iterable[tuple[str, str, str]]) -> None:
         self._proven: dict[tuple[str, str], set[str]] = {}
         gguf = {name for name, weight_format in WEIGHT_FORMATS.items() if weight_format.is_gguf}
+        # OpenVINO reads Q8_0 and fails on some Q4_K_M files, so one type proves no other.
+        choosy = {key for key, each in frameworks().items() if each.engine == "openvino"}
         for framework_id, hardware_id, precision in runs_seen:
-            if device := measured_device(hardware_id):
-                proven = self._proven.setdefault((framework_id, self._scope(device)), set())
-                proven |= gguf | {"bf16", "fp16", "mxfp4"} if precision in gguf else {precision}
+            # A run on hardware outside the catalogue proves support on that hardware alone.
+            scope = self._scope(device) if (device := measured_device(hardware_id)) else hardware_id
+            reads_any_gguf = precision in gguf and framework_id not in choosy
+            proven = self._proven.setdefault((framework_id, scope), set())
+            proven |= gguf | {"bf16", "fp16", "mxfp4"} if reads_any_gguf else {precision}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Support) and self._proven == other._proven
@@ -56,7 +61,8 @@ class Support:
         return "cpu" if device.platform.kind == "cpu" else device.platform.id
 
     def precisions(self, framework: Framework, device: Device) -> set[str]:
-        proven = self._proven.get((framework.id, self._scope(device)), set())
+        scopes = (self._scope(device), device.evidence_id)
+        proven = {name for scope in scopes for name in self._proven.get((framework.id, scope), ())}
         return framework.documented_precisions(device.platform.id) | (proven & WEIGHT_FORMATS.keys())
 
 

@@ -5,7 +5,11 @@ import json
 import pytest
 import tomli_w
 
+from advisor.catalog.frameworks import find_framework
+from advisor.catalog.hardware import find_device
 from advisor.catalog.models.lookup import find_model
+from advisor.decision.question import Support
+from advisor.domain.hardware import CustomDevice
 from advisor.domain.measurement import Measurement
 from advisor.performance.training_runs import opening_share_of
 from advisor.services.machine import baseline
@@ -261,3 +265,10 @@ def test_the_thread_count_that_a_probe_chose_is_the_one_recommended(tmp_path, ru
     (option,) = json.loads(run("recommend", scenario, "--json").stdout)["workloads"][0]["options"]
     assert (option["ttft_ms"]["value"], option["tpot_ms"]["value"]) == pytest.approx((5000, 90), rel=0.1)
     assert "--threads 2 " in option["launch_command"]
+
+
+def test_a_run_proves_its_own_format_on_its_own_hardware():
+    box = {"kind": "cpu", "memory_gib": 32, "measured_bandwidth_gb_s": 40, "cores": 4, "isa": ["avx2"]}
+    mine, other = (find_device(CustomDevice(name=name, **box)) for name in ("my box", "another"))
+    support, openvino = Support([("openvino-genai", "my box", "q8_0")]), find_framework("openvino-genai")
+    assert support.precisions(openvino, mine) - support.precisions(openvino, other) == {"q8_0"}
