@@ -51,6 +51,14 @@ class Bill:
         return self.sum_of(LINE_ORDER)
 
     @property
+    def work_usd(self) -> float:
+        return self.sum_of((STAFF, PORTING)) or 0
+
+    @property
+    def cited(self) -> list[str]:
+        return [source for line in self.lines.values() for source in line.cited]
+
+    @property
     def scored_usd(self) -> float | None:
         return None if self.total_usd is None else self.total_usd - sum(self.unscored_usd.values())
 

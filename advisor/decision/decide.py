@@ -18,6 +18,7 @@ from advisor.decision.service import time_shares_of
 from advisor.decision.sizer import Sized
 from advisor.decision.standings import Case, Standing, best_priced
 from advisor.domain.figure import estimated, unknown
+from advisor.domain.figure_text import to_digits
 from advisor.domain.measurement import Measurement
 from advisor.domain.outlook import Sureness
 from advisor.domain.profile import LoadCurve
@@ -130,7 +131,7 @@ class Decision:
         if isinstance(baseline, Standing):
             (service,) = services_of(case.sizer, [baseline])
             shown = self._option(baseline, service, draws_of(baseline, service.response, STEP))
-        load = case.question.load if case.question.workload.clients else float(f"{case.question.load:.3g}")
+        load = case.question.load if case.question.workload.clients else to_digits(case.question.load, 3)
         common = {
             "peak_load": estimated(
                 load, case.question.load_unit, "the stated load, grown to the horizon's end"

@@ -15,6 +15,7 @@ from advisor.decision.sizing import sizing_slowness
 from advisor.decision.standings import Case, Standing, judged, standing_of
 from advisor.decision.terms import Terms
 from advisor.domain.figure import Figure, assumed, estimated
+from advisor.domain.figure_text import to_digits
 from advisor.domain.outlook import InputKind
 from advisor.domain.recommendation import CRITERION_WORDS, Rejection
 from advisor.domain.units import HOURS_PER_YEAR
@@ -151,10 +152,10 @@ def load_lever(case: Case, rivals: Sequence[Standing]) -> Lever:
         dict.fromkeys([*rivals[:2], *alongside, *best_on_each_device(rivals)[: 1 + RESIZED_RIVALS]])
     )
     by_id = {each.id: each for each in case.frameworks}
-    now = assumed(question.workload.clients or float(f"{question.load:.4g}"), question.load_unit)
+    now = assumed(question.workload.clients or to_digits(question.load, 4), question.load_unit)
 
     def totals(resized: Sequence[Standing], factor: float) -> Totals:
-        shown = factor if question.workload.clients else float(f"{now.known * factor:.3g}") / question.load
+        shown = factor if question.workload.clients else to_digits(now.known * factor, 3) / question.load
         sizer = case.sizer.variant(**scaled_load(question.workload, shown))
         results: list[Standing | Rejection] = []
         for site in {each.site.device.id: each.site for each in resized}.values():

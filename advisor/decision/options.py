@@ -184,8 +184,7 @@ def tco_figure(standing: Standing, draws: Draws) -> Figure:
     if bill.total_usd is None:
         return unknown("USD", bill.missing_price)
     formula = "the sum of the cost lines; the range is from drawn speeds, prices and staff time"
-    sources = [source for line in bill.lines.values() for source in line.cited]
-    return estimated(float(bill.total_usd), "USD", formula, sources, interval(draws.tco_usd))
+    return estimated(float(bill.total_usd), "USD", formula, bill.cited, interval(draws.tco_usd))
 
 
 def _costs(standing: Standing, draws: Draws) -> dict[str, Any]:

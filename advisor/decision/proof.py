@@ -8,7 +8,7 @@ from itertools import chain
 from advisor.decision.question import Question
 from advisor.decision.standings import Standing
 from advisor.domain.figure import assumed, estimated
-from advisor.domain.figure_text import capitalised, listed, number_text
+from advisor.domain.figure_text import capitalised, listed, number_text, to_digits
 from advisor.domain.outlook import Flip, Gate, ProbeAdvice
 from advisor.domain.precision import SIXTEEN_BIT, WEIGHT_FORMATS
 from advisor.domain.recommendation import Option
@@ -130,7 +130,7 @@ def gates(standing: Standing, option: Option, hit_share: float | None) -> Iterat
 def _speed_gate(question: Question, serving: int) -> Gate:
     slo, share = question.workload.slo, question.load / serving
     load = estimated(
-        math.ceil(share) if question.workload.clients else float(f"{share:.2g}"),
+        math.ceil(share) if question.workload.clients else to_digits(share, 2),
         question.load_unit,
         "the peak / the serving replicas",
     )
@@ -195,7 +195,7 @@ def reopen_when(standing: Standing, option: Option, flips: Sequence[Flip]) -> It
     question = standing.sized.question
     traffic, sized_for = question.traffic, question.load * standing.sized.sized_headroom
     most = estimated(
-        math.floor(sized_for) if question.workload.clients else float(f"{sized_for:.3g}"),
+        math.floor(sized_for) if question.workload.clients else to_digits(sized_for, 3),
         question.load_unit,
         "the most load within the SLO, with the margin that the fleet was sized for",
         option.max_load.sources,

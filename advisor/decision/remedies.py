@@ -14,8 +14,8 @@ from advisor.decision.sizer import sizer_for
 from advisor.decision.standings import LIMITS, Case, Standing, contest
 from advisor.decision.terms import Spent
 from advisor.decision.unverified import unverified
-from advisor.domain.figure import estimated, sources_of
-from advisor.domain.figure_text import counted, number_text
+from advisor.domain.figure import estimated
+from advisor.domain.figure_text import counted, number_text, to_digits
 from advisor.domain.hardware import Market
 from advisor.domain.needs import FEATURE_LABELS
 from advisor.domain.precision import SIXTEEN_BIT, WEIGHT_FORMATS
@@ -96,8 +96,7 @@ def _cheapest(case: Case) -> list[tuple[Standing, str]]:
 
 def _summary(case: Case, found: Standing) -> str:
     figures, usd = services_of(case.sizer, [found])[0].fields, found.bill.total_usd
-    line_sources = sources_of(*(line.figure() for line in found.bill.lines.values()))
-    tco = estimated(float(usd or 0), "USD", "the sum of this option's cost lines", line_sources)
+    tco = estimated(float(usd or 0), "USD", "the sum of this option's cost lines", found.bill.cited)
     gaps = unverified(found.sized.deployment, case.terms.needs.must_have, case.terms.seen_running)
     return Sentence(
         f"{found.framework.name}{' (unverified)' * bool(gaps)} at {found.sized.deployment.precision} on ",
@@ -115,7 +114,7 @@ def _without_growth(case: Case) -> Iterator[str]:
     today = case.with_workload(**scaled_load(question.workload, 1 / demand.growth))
     terms = replace(case.terms, demand=replace(demand, growth_per_year=0))
     grown = estimated(
-        float(f"{question.load:.3g}"), question.load_unit, "the stated load, grown to the horizon's end"
+        to_digits(question.load, 3), question.load_unit, "the stated load, grown to the horizon's end"
     )
     for _, summary in _cheapest(replace(today, terms=terms)):
         yield Sentence(

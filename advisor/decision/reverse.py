@@ -13,6 +13,7 @@ from advisor.decision.sizer import unpriced
 from advisor.decision.sizing import most_load_scale, most_replicas, sizing_slowness
 from advisor.decision.standings import Case, Standing
 from advisor.domain.figure import Figure, estimated
+from advisor.domain.figure_text import to_digits
 from advisor.domain.framework import Framework
 from advisor.domain.outlook import Capacity
 from advisor.domain.recommendation import Rejection
@@ -61,7 +62,7 @@ def _capacity(question: Question, site: Site, framework: Framework) -> Capacity 
     placement = place(serving, deployment.devices, site.stock, question.reliability)
     load = most_load(simulator, serving, scale, speed_sources(simulator))
     cautious = question.load * most_load_scale(simulator, serving, slowness)
-    cautious = math.floor(cautious) if question.workload.clients else float(f"{cautious:.3g}")
+    cautious = math.floor(cautious) if question.workload.clients else to_digits(cautious, 3)
     requests_per_s, users = _both_ways(question, load, simulator, serving, scale)
     return Capacity(
         framework=framework.id,

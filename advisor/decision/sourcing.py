@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from advisor.catalog.hosted import PRICES_AS_OF, SOURCE, hosted_prices
-from advisor.decision.cost import PORTING, PURCHASE, STAFF
+from advisor.decision.cost import PURCHASE
 from advisor.decision.draws import draws_of
 from advisor.decision.levers import best_on_each_device
 from advisor.decision.options import million_output_tokens, per_million_tokens, services_of, tco_figure
@@ -16,7 +16,7 @@ from advisor.decision.sizing import MAX_REPLICAS
 from advisor.decision.standings import Standing, best_priced, priced, standing_of, tco_or_inf
 from advisor.decision.thresholds import payback_months
 from advisor.domain.figure import Figure, estimated, unknown
-from advisor.domain.figure_text import counted
+from advisor.domain.figure_text import counted, to_digits
 from advisor.domain.outlook import Sourcing, Way
 from advisor.domain.terms import MustHave
 
@@ -39,7 +39,7 @@ def sourcing(sizer: Sizer, standings: Sequence[Standing]) -> Sourcing:
     services = services_of(sizer, [each for each, _ in ways])
     api = _hosted(first)
     months, api_usd, usd = 12 * terms.demand.horizon_years, api.tco_usd.value, first.bill.total_usd
-    work_usd = first.bill.sum_of((STAFF, PORTING)) or 0
+    work_usd = first.bill.work_usd
     own_and_rent = [
         _way(each, text + _layout_text(each, first), service.response, api)
         for (each, text), service in zip(ways, services, strict=True)
@@ -177,7 +177,7 @@ def _break_even(standing: Standing, api_usd: float) -> Figure:
                 f"on {fleet.placement.devices:,} devices"
             )
             return estimated(
-                float(f"{volume:.2g}"),
+                to_digits(volume, 2),
                 VOLUME_UNIT,
                 formula,
                 [SOURCE] * (terms.api.output_usd_per_million is None),

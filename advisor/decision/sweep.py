@@ -6,13 +6,12 @@ from functools import partial
 
 from advisor.catalog.assumptions import default_assumptions
 from advisor.decision import levers
-from advisor.decision.cost import PORTING, STAFF
 from advisor.decision.levers import Lever, Totals
 from advisor.decision.response import Response
 from advisor.decision.search import rounded, smallest
 from advisor.decision.standings import Case, Standing
 from advisor.domain.figure import Figure, assumed, estimated, unknown
-from advisor.domain.figure_text import tagged_text, value_text
+from advisor.domain.figure_text import tagged_text, to_digits, value_text
 from advisor.domain.outlook import Flip, Swing
 
 HALVINGS = 5
@@ -48,7 +47,7 @@ def _best(totals: Totals) -> str | None:
 def _moved(lever: Lever, factor: float) -> Figure:
     value = lever.now.known * factor
     is_whole = lever.now.unit in ("users", "at once")
-    value = math.ceil(value - 1e-9) if is_whole else float(f"{value:.3g}")
+    value = math.ceil(value - 1e-9) if is_whole else to_digits(value, 3)
     return lever.now.model_copy(update={"value": value, "sources": ()})
 
 
@@ -182,7 +181,7 @@ def decided_by_assumptions(standings: Sequence[Standing], rivals: Sequence[Stand
 
 def _cheapest_by_staff(standings: Sequence[Standing]) -> Iterator[str]:
     def without_work(each: Standing) -> float:
-        return (each.bill.total_usd or 0) - (each.bill.sum_of((STAFF, PORTING)) or 0)
+        return (each.bill.total_usd or 0) - each.bill.work_usd
 
     first, *others = standings
     others = [each for each in others if each.bill.total_usd is not None]

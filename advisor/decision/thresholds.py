@@ -9,6 +9,7 @@ from advisor.decision.scores import POINTS_PER_DOUBLING
 from advisor.decision.search import rounded
 from advisor.decision.standings import LIMITS, Standing, priced
 from advisor.domain.figure import Figure, assumed, estimated, unknown
+from advisor.domain.figure_text import to_digits
 
 NO_PRICE_WINS = "at no price"
 ABOVE_ANY_VALUE_LEFT_USD = 1e12  # a typed value left is capped at the purchase, which bends the line below
@@ -26,9 +27,7 @@ def payback_months(standing: Standing, baseline: Standing) -> Figure:
     if saving_usd < 0 or (saving_usd == 0 and up_front_usd > 0):
         return unknown("months", "never: it costs no less to run")
     months = 12 * standing.terms.demand.horizon_years * up_front_usd / saving_usd if up_front_usd > 0 else 0.0
-    return estimated(
-        float(f"{months:.2g}"), "months", "the further purchase and porting / the monthly saving"
-    )
+    return estimated(to_digits(months, 2), "months", "the further purchase and porting / the monthly saving")
 
 
 def winning_price(unpriced: Standing, best_priced: Standing) -> Figure | None:

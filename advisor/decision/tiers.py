@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from advisor.decision.cost import PORTING, STAFF
 from advisor.decision.placement import Stock, left_after
 from advisor.decision.porting import Stack
 from advisor.decision.question import Site
@@ -98,7 +97,7 @@ def compare_plans(cases: Sequence[Case], ranked: Sequence[Sequence[Standing]]) -
         if any(choices):
             alike.setdefault(_key(choices), (choices, []))[1].append(label)
     plans = [_plan(cases, choices, labels, choices is as_ranked) for choices, labels in alike.values()]
-    further = [_work_usd(each) for standings in ranked for each in standings if _is_further_stack(each)]
+    further = [each.bill.work_usd for standings in ranked for each in standings if _is_further_stack(each)]
     return Tiers(
         plans=tuple(sorted(plans, key=lambda plan: (len(plan.unserved), -plan.total_score.known))),
         second_stack_usd=_work_figure(min(further)) if further else None,
@@ -111,10 +110,6 @@ def _key(choices: Choices) -> tuple[object, ...]:
 
 def _is_further_stack(standing: Standing) -> bool:
     return bool(standing.terms.running) and not standing.terms.is_staffed(standing.framework.id)
-
-
-def _work_usd(standing: Standing) -> float:
-    return standing.bill.sum_of((STAFF, PORTING)) or 0
 
 
 def _work_figure(usd: float) -> Figure:
@@ -134,7 +129,7 @@ def _total(choices: Choices) -> float:
 
 def _plan(cases: Sequence[Case], choices: Choices, labels: list[str], is_as_ranked: bool) -> Plan:
     chosen = [each for each in choices if each]
-    sources = [source for each in chosen for line in each.bill.lines.values() for source in line.cited]
+    sources = [source for each in chosen for source in each.bill.cited]
     tco = estimated(
         float(sum(e.bill.total_usd or 0 for e in chosen)), "USD", "the sum of the workloads' TCO", sources
     )
@@ -158,7 +153,9 @@ def _plan(cases: Sequence[Case], choices: Choices, labels: list[str], is_as_rank
             case.question.workload.name for case, each in zip(cases, choices, strict=True) if not each
         ),
         tco_usd=tco,
-        further_stacks_usd=_work_figure(sum(map(_work_usd, filter(_is_further_stack, chosen)))),
+        further_stacks_usd=_work_figure(
+            sum(each.bill.work_usd for each in chosen if _is_further_stack(each))
+        ),
         total_score=score(_total(choices), "the weighted score of all workloads together", sources, []),
         is_as_ranked=is_as_ranked,
     )

@@ -14,6 +14,11 @@ PROVENANCE_LABELS = {
 }
 
 
+def to_digits(value: float, digits: int) -> float:
+    """Rounded to significant digits."""
+    return float(f"{value:.{digits}g}")
+
+
 def number_text(value: float, digits: int = 2) -> str:
     """Rounded to significant digits, without an exponent."""
     if value == 0:

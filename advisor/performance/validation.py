@@ -9,7 +9,7 @@ from statistics import fmean
 from advisor.catalog.frameworks import framework_name
 from advisor.catalog.hardware import devices
 from advisor.domain.accuracy import Accuracy, Score
-from advisor.domain.figure_text import counted
+from advisor.domain.figure_text import counted, to_digits
 from advisor.domain.likeness import ENGINE, differences
 from advisor.domain.measurement import Measurement
 from advisor.performance import held_out
@@ -90,7 +90,7 @@ def _of_case(errors: list[HeldOut], segment: str, metric: str) -> list[HeldOut]:
 
 def _point(entry: HeldOut) -> tuple[float, float]:
     measured_ms = 1000 * ((entry.run.ttft_s if entry.metric == "ttft" else entry.run.tpot_s) or 0)
-    return float(f"{measured_ms:.3g}"), float(f"{measured_ms * math.exp(entry.log_error):.3g}")
+    return to_digits(measured_ms, 3), to_digits(measured_ms * math.exp(entry.log_error), 3)
 
 
 def _group_mean(entries: Sequence[HeldOut], value: Callable[[HeldOut], float]) -> tuple[float | None, str]:

@@ -7,7 +7,7 @@ from advisor.domain.scenario import Workload
 from advisor.domain.sentence import Sentence, joined
 from advisor.report.document import Block, Cell, KeyFigures, Section, Table, Text
 from advisor.report.judgements import refusal_confidence, sizing_confidence
-from advisor.report.naming import horizon_text, option_name, percentile_text, setup_text
+from advisor.report.naming import fleet_name, horizon_text, option_name, percentile_text, setup_text
 from advisor.report.tiers import finding_text, overruling_text, tiers_text
 from advisor.report.verdict import summary
 
@@ -81,7 +81,7 @@ def _row(workload: Workload, result: WorkloadResult) -> list[Cell]:
     confidence = Sentence(f"{sizing_confidence(first)} in the sizing\n", first.slo_chance, " to meet the SLO")
     if others and first.first_chance:
         confidence += Sentence("\n", first.first_chance, " to rank first")
-    choice = f"{first.framework_name} on {first.devices:,} x {first.hardware_name}\n{setup_text(first)}"
+    choice = f"{fleet_name(first)}\n{setup_text(first)}"
     return [
         name,
         Sentence(choice, f"\n{percentile_text(workload)} TTFT ", first.ttft_ms, ", TPOT ", first.tpot_ms),

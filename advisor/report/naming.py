@@ -13,6 +13,10 @@ def option_name(option: Option) -> str:
     return f"{option.framework_name} on {option.hardware_name}"
 
 
+def fleet_name(option: Option) -> str:
+    return f"{option.framework_name} on {option.devices:,} x {option.hardware_name}"
+
+
 def setup_text(option: Option) -> str:
     parts = [option.precision]
     parts += [f"{option.kv_precision} KV"] if option.kv_precision not in SIXTEEN_BIT else []

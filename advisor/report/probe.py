@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from advisor.domain.figure import Figure, estimated
-from advisor.domain.figure_text import capitalised, counted
+from advisor.domain.figure_text import capitalised, counted, to_digits
 from advisor.domain.measurement import METRIC_LABELS, UNNAMED, Measurement
 from advisor.domain.probe import COMPARED, EngineStatus, Move, ProbedLevel, ProbeResult, Standing
 from advisor.report.document import Block, Bullets, Cell, Section, Table, Text
@@ -105,7 +105,7 @@ def _measured_blocks(levels: Sequence[ProbedLevel]) -> list[Block]:
 
 def _shown(figure: Figure) -> Figure:
     """No run repeats to a fourth digit."""
-    return figure.model_copy(update={"value": float(f"{figure.known:.3g}")})
+    return figure.model_copy(update={"value": to_digits(figure.known, 3)})
 
 
 def _lengths_text(run: Measurement) -> str:
@@ -190,9 +190,7 @@ def _predicted_blocks(levels: Sequence[ProbedLevel]) -> list[Block]:
 
 
 def _against(label: str, found: Figure, expected: Figure) -> list[Cell]:
-    ratio = estimated(
-        float(f"{found.known / expected.known:.2g}"), "x", "measured / predicted", found.sources
-    )
+    ratio = estimated(to_digits(found.known / expected.known, 2), "x", "measured / predicted", found.sources)
     low, high = expected.bounds
     return [
         capitalised(label),

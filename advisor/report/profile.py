@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from advisor.domain.figure import Figure, Provenance, estimated
+from advisor.domain.figure_text import to_digits
 from advisor.domain.recommendation import CRITERION_LABELS, Option, Recommendation, WorkloadResult
 from advisor.domain.scenario import Workload
 from advisor.report.comparison import EVIDENCE_LABELS, Placed
@@ -95,7 +96,7 @@ def _rounded(size: Figure) -> Figure:
     is_estimate = size.provenance is Provenance.ESTIMATE
     return (
         size.model_copy(
-            update={"value": round(size.known, 1) if size.known > 1 else float(f"{size.known:.2g}")}
+            update={"value": round(size.known, 1) if size.known > 1 else to_digits(size.known, 2)}
         )
         if is_estimate
         else size

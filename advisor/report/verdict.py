@@ -11,7 +11,7 @@ from advisor.domain.recommendation import (
 from advisor.domain.scenario import Workload
 from advisor.domain.sentence import Sentence
 from advisor.report.document import Block, KeyFigures, Section, Text
-from advisor.report.naming import horizon_text, option_name, percentile_text, setup_text
+from advisor.report.naming import fleet_name, horizon_text, option_name, percentile_text, setup_text
 from advisor.report.refusal import refusal_blocks
 from advisor.report.spend import migration_text, spend_text, unpriced_text, uses_room_left
 from advisor.report.sureness import tie_breaker_text
@@ -45,7 +45,7 @@ def _independence(full: WithVendors) -> str:
     if full.first is None:
         return f"{text} The answer changes: with them, nothing is feasible."
     standing = "in a tie" if full.verdict == "tie" else "alone"
-    choice = f"{full.first.framework_name} on {full.first.devices:,} x {full.first.hardware_name}"
+    choice = fleet_name(full.first)
     return (
         f"{text} The answer changes: with them, {choice} ({setup_text(full.first)}) comes first, {standing}."
     )
@@ -83,7 +83,7 @@ def _lead(answer: Recommendation, result: WorkloadResult) -> str:
     model = result.model_name.rpartition("/")[2] or result.model_name
     aside = f" (of {first.devices_to_buy:,} to buy)" if first.devices_to_buy > first.devices else ""
     aside += " that another workload leaves free" * uses_room_left(first)
-    choice = f"Run {model} with {first.framework_name} on {first.devices:,} x {first.hardware_name}{aside}, "
+    choice = f"Run {model} with {fleet_name(first)}{aside}, "
     cost = (
         "at an unknown cost"
         if first.tco_usd.value is None
@@ -114,7 +114,7 @@ def _runner_up(answer: Recommendation, result: WorkloadResult) -> str:
         return "None: every other option fails a hard limit."
     second = others[0]
     behind, ahead = _edges(answer, first, second)
-    text = Sentence(f"{second.framework_name} on {second.devices:,} x {second.hardware_name}, for ")
+    text = Sentence(f"{fleet_name(second)}, for ")
     text += Sentence(second.tco_usd) if second.tco_usd.value is not None else "an unknown cost"
     gaps = [f"behind on {behind}"] * bool(behind) + [f"ahead on {ahead}"] * bool(ahead)
     text += f". It is {listed(gaps)}." if gaps else ". It scores the same."

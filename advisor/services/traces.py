@@ -7,6 +7,7 @@ from advisor.catalog.files import file_bytes, write_whole
 from advisor.decision.question import Question
 from advisor.domain.base import InputError, faults_in
 from advisor.domain.figure import assumed
+from advisor.domain.figure_text import to_digits
 from advisor.domain.recommendation import TraceFile
 from advisor.domain.scenario import Workload
 from advisor.domain.trace import Trace
@@ -64,7 +65,7 @@ def trace_file(question: Question, earlier: list[TraceFile]) -> TraceFile | None
             "requests_per_s": (1 / gaps_s.mean(), "requests/s"),
             "burstiness": (gaps_s.std() / gaps_s.mean(), ""),
         }
-        facts |= {key: assumed(float(f"{value:.3g}"), unit) for key, (value, unit) in timing.items()}
+        facts |= {key: assumed(to_digits(value, 3), unit) for key, (value, unit) in timing.items()}
     unique_name = f"{digest[:DIGEST_SHOWN]}-{name}" if name.lower() in taken else name
     return TraceFile(name=unique_name, sha256=digest, facts=facts, content=trace.content)
 
