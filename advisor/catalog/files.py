@@ -1,17 +1,22 @@
 """Where the shipped data lives, and how a user's file is read and written."""
 
 import csv
+import re
+import stat
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+from uuid import uuid4
 
 import tomli  # tomllib, compiled: it takes under half the time
 
 from advisor.domain.base import InputError
+from advisor.domain.limits import FILE_BYTES, InputLimit
 
 _PACKAGE_DIR = Path(__file__).resolve().parents[1]
 # A wheel carries data/ inside the package; a checkout has it beside the package.
 DATA_DIR = _PACKAGE_DIR / "data" if (_PACKAGE_DIR / "data").is_dir() else _PACKAGE_DIR.parent / "data"
+_SHELL_PIPE = re.compile(r"/dev/stdin|/(dev|proc/self)/fd/\d+")  # as in `advisor import <(zcat runs.gz)`
 
 
 def read_toml(name: str) -> dict[str, Any]:
@@ -24,11 +29,26 @@ def read_rows(path: Path) -> list[dict[str, Any]]:
         return [{key: cell for key, cell in row.items() if cell} for row in csv.DictReader(file)]
 
 
-def file_bytes(path: Path) -> bytes:
+def require_regular_file(path: Path) -> None:
+    """A device may never end, and opening a named pipe waits for a writer."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise InputError("cannot be read: it is a folder, a device or a pipe, not a file")
+
+
+def file_bytes(path: Path, limit: InputLimit = FILE_BYTES) -> bytes:
     try:
-        return path.read_bytes()
+        if not _SHELL_PIPE.fullmatch(str(path)):
+            require_regular_file(path)
+        with path.open("rb") as file:
+            return stream_bytes(file, limit)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from error
+
+
+def stream_bytes(stream: BinaryIO, limit: InputLimit = FILE_BYTES) -> bytes:
+    content = stream.read(limit.most + 1)
+    limit.require(len(content))
+    return content
 
 
 def utf8_text(content: bytes) -> str:
@@ -40,7 +60,7 @@ def utf8_text(content: bytes) -> str:
 
 def write_whole(path: Path, content: bytes) -> None:
     """An older file at `path` survives a failed write."""
-    unfinished = path.with_name(f".{path.name}.part")
+    unfinished = path.parent / f".{uuid4().hex}.part"  # two sessions may write one file at once
     try:
         unfinished.write_bytes(content)
         unfinished.replace(path)

@@ -10,6 +10,7 @@ import tomli_w
 from advisor.catalog.files import DATA_DIR, file_bytes, read_toml, utf8_text
 from advisor.catalog.validation import validated
 from advisor.domain.base import InputError
+from advisor.domain.limits import SCENARIO_BYTES
 from advisor.domain.scenario import Scenario
 
 
@@ -24,6 +25,7 @@ def presets() -> dict[str, dict[str, Any]]:
 
 
 def parse_scenario(content: bytes) -> Scenario:
+    SCENARIO_BYTES.require(len(content))
     text = utf8_text(content)
     try:
         fields = tomllib.loads(text)
@@ -33,7 +35,7 @@ def parse_scenario(content: bytes) -> Scenario:
 
 
 def read_scenario(path: Path) -> Scenario:
-    return parse_scenario(file_bytes(path))
+    return parse_scenario(file_bytes(path, SCENARIO_BYTES))
 
 
 def scenario_toml(scenario: Scenario) -> str:

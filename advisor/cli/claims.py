@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from advisor.cli.common import AsJson, BatchFile, answer_to, folder_of, input_errors_reported
+from advisor.cli.common import AsJson, BatchFile, answer_to, batch_bytes, folder_of, input_errors_reported
 
 commands = typer.Typer()
 
@@ -34,7 +34,7 @@ def audit(
     with input_errors_reported():
         answer = answer_to(scenario) if scenario else None
         if batch:
-            for line in service.audit_batch(batch.read(), folder_of(batch), answer):
+            for line in service.audit_batch(batch_bytes(batch), folder_of(batch), answer):
                 typer.echo(json.dumps(line))
             return
         if vendors:

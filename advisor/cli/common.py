@@ -38,6 +38,17 @@ def require_suffix(output: Path, *suffixes: str) -> None:
         raise typer.BadParameter(f"{output} must end in {' or '.join(suffixes)}", param_hint="--output")
 
 
+def batch_bytes(batch: BinaryIO) -> bytes:
+    from advisor.catalog.files import stream_bytes
+    from advisor.domain.base import faults_in
+    from advisor.domain.limits import BATCH_LINES
+
+    with faults_in(batch.name if folder_of(batch) else "standard input"):
+        content = stream_bytes(batch)
+        BATCH_LINES.require(max(map(content.count, (b"\n", b"\r"))))
+    return content
+
+
 def folder_of(batch: BinaryIO) -> Path | None:
     """Model paths in a batch are relative to its file."""
     return None if batch is sys.stdin.buffer else Path(batch.name).parent

@@ -14,6 +14,7 @@ from pydantic import (
 
 from advisor.domain.base import Record
 from advisor.domain.hardware import BandwidthGbS, CustomDevice, Market, MemoryGib, PriceUsd
+from advisor.domain.limits import MOST_HARDWARE_ENTRIES, MOST_WORKLOADS
 from advisor.domain.measurement import Fp8Scaling
 from advisor.domain.model import ModelSize
 from advisor.domain.precision import KvPrecision, Precision
@@ -37,9 +38,6 @@ DayShape = Annotated[tuple[Annotated[Number, Field(ge=0, le=1e12)], ...], Field(
 _NAME_OR_TABLE = Discriminator(lambda value: "<name>" if isinstance(value, str) else "<table>")
 ModelReference = Annotated[
     Annotated[str, Tag("<name>")] | Annotated[ModelSize, Tag("<table>")], _NAME_OR_TABLE
-]
-HardwareReference = Annotated[
-    Annotated[str, Tag("<name>")] | Annotated[CustomDevice, Tag("<table>")], _NAME_OR_TABLE
 ]
 DailyShape = Annotated[Annotated[str, Tag("<name>")] | Annotated[DayShape, Tag("<table>")], _NAME_OR_TABLE]
 
@@ -75,6 +73,9 @@ def _hardware_form(entry: Any) -> str:
 HardwareEntry = Annotated[
     Annotated[CatalogueHardware, Tag("<catalogue>")] | Annotated[CustomHardware, Tag("<custom>")],
     Discriminator(_hardware_form),
+]
+HardwareReference = Annotated[
+    Annotated[str, Tag("<name>")] | Annotated[HardwareEntry, Tag("<table>")], _NAME_OR_TABLE
 ]
 
 
@@ -179,8 +180,8 @@ class MemoDetails(Record):
 class Scenario(Record):
     title: Name = "Inference stack decision"
     deployment: Market = "datacentre"  # the part of the catalogue that is searched if no hardware is listed
-    hardware: tuple[HardwareEntry, ...] = Field(default=(), max_length=100)
-    workloads: tuple[Workload, ...] = Field(min_length=1, max_length=20)
+    hardware: tuple[HardwareEntry, ...] = Field(default=(), max_length=MOST_HARDWARE_ENTRIES)
+    workloads: tuple[Workload, ...] = Field(min_length=1, max_length=MOST_WORKLOADS)
     frameworks: tuple[str, ...] = ()
     independent_only: bool = False  # leaves vendors' measurements out of the estimates
     planned_hardware: tuple[Name, ...] = Field(default=(), max_length=20)  # for the next two years
