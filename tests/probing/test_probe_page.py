@@ -3,7 +3,6 @@ import tomllib
 from pathlib import Path
 
 import pytest
-import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 from advisor.services.probing import latest
@@ -106,12 +105,3 @@ def test_this_machine_fills_in_the_hardware_as_the_command_does(app, run, tmp_pa
         app.session_state.draft["hardware"][0]
         == tomllib.loads((tmp_path / "hardware.toml").read_text())["hardware"][0]
     )
-
-
-def test_an_app_that_is_open_to_others_starts_no_probe(app, monkeypatch):
-    option = st.get_option
-    monkeypatch.setattr(
-        st, "get_option", lambda name: "0.0.0.0" if name == "server.address" else option(name)
-    )
-    assert "starts no probe" in shown(app.run())
-    assert not app.button

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from advisor.catalog.files import write_whole
+from advisor.domain.access import Right, require
 from advisor.domain.machine import MachineReport
 from advisor.domain.probe import EngineStatus
 from advisor.evidence.store import home_folder
@@ -32,6 +33,7 @@ def with_new_bandwidth(machine: Machine) -> Machine:
 
 def this_machine(measure: bool) -> MachineReport:
     """Without `measure`, the bandwidth is the one last measured on the same hardware, if any."""
+    require(Right.HARDWARE)
     return describe((with_new_bandwidth if measure else with_kept_bandwidth)(detect()))
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from advisor.catalog.files import write_whole
 from advisor.catalog.hardware import find_device, measured_device, with_overrides
 from advisor.catalog.models.lookup import find_model
+from advisor.domain.access import Right, as_this_visitor, own_mark, require, require_own, right_to_probe
 from advisor.domain.base import InputError, faults_in
 from advisor.domain.hardware import Device
 from advisor.domain.imports import Conditions, Fields, ImportFile
@@ -39,7 +40,10 @@ UNPLACED = (
 
 class Probe:
     def __init__(self, request: ProbeRequest) -> None:
-        self.request, self.result = request, ProbeResult()
+        require(right_to_probe(request.spec.engine))
+        if request.spec.download:
+            require(Right.HUB)
+        self.request, self.result, self.owner = request, ProbeResult(), own_mark()
         model_id = request.labels.model_id
         with faults_in("model_id"):
             self._named_model = find_model(model_id) if model_id else None
@@ -47,9 +51,10 @@ class Probe:
         self._before = self._recommendation()  # which also checks the scenario
         self._child = Child(request.spec)
         self._ended = threading.Event()
-        threading.Thread(target=self._follow, daemon=True).start()
+        threading.Thread(target=as_this_visitor(self._follow), daemon=True).start()
 
     def cancel(self) -> None:
+        require_own(self.owner)
         self._child.cancel()
 
     def wait(self, timeout_s: float | None = None) -> bool:
