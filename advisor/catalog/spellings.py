@@ -12,7 +12,6 @@ from advisor.domain.precision import KV_BYTES_PER_ELEMENT, WEIGHT_FORMATS
 
 NAMED_COLUMNS = ("model", "hardware", "framework", "precision", "kv_precision")
 PRECISION_ALIASES = {"fp16": ["f16", "float16", "half"], "bf16": ["bfloat16"], "fp4": ["nvfp4"]}
-FRAMEWORK_ALIASES = {"tensorrt-llm": ["trt-llm"], "openvino-model-server": ["ovms"]}
 
 
 def _key(name: str) -> str:
@@ -28,7 +27,7 @@ def _other_names(column: str) -> dict[str, list[str]]:
         }
         return {key: [] for key in evidence_entries()} | listed
     if column == "framework":
-        return {key: [each.name, *FRAMEWORK_ALIASES.get(key, [])] for key, each in frameworks().items()}
+        return {key: [each.name, *each.aliases] for key, each in frameworks().items()}
     formats = WEIGHT_FORMATS if column == "precision" else KV_BYTES_PER_ELEMENT
     return {key: PRECISION_ALIASES.get(key, []) for key in formats}
 

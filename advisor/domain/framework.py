@@ -54,6 +54,7 @@ class Launch(Record):
     files: dict[str, str | dict[str, str]] = Field(default_factory=dict)
     notes: tuple[str, ...] = ()
     loads_hub_id: bool = False
+    names_model: bool = False  # it serves the model under a name of its own
     kv_names: dict[KvPrecision, str] = Field(default_factory=dict)
     device_names: dict[str, str] = Field(default_factory=dict)
     container: Container | None = None
@@ -65,6 +66,7 @@ class Launch(Record):
 class Framework(Record):
     id: str
     name: str
+    aliases: tuple[str, ...] = ()  # other names for it in imported files
     engine: str  # whose kernels do the work; packagings of one engine share their evidence
     shares_engine_runs: bool = True  # False where the engine's runs say little about this framework
     weights: str  # what it loads, as a noun phrase
@@ -81,6 +83,7 @@ class Framework(Record):
     architectures: Architectures | None = None
     architectures_of: str | None = None  # the framework inside it, whose list counts instead
     launch: Launch | None = None  # None for a library
+    probe: str | None = None  # the `advisor probe` that starts it; others are probed as an endpoint
     on_class: dict[str, dict[str, Any]] = Field(default_factory=dict)  # fields that differ by hardware class
     facts: dict[str, Fact]  # an absent fact is not sourced; it does not mean "no"
 
