@@ -27,9 +27,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed
-	$(BIN)/python benchmarks/commands.py
-	$(BIN)/python benchmarks/large_store.py
-	$(BIN)/python benchmarks/probe_client.py
+	$(BIN)/python -m benchmarks
 
 fit: .venv/installed
 	$(BIN)/advisor calibrate -o data
