@@ -1,10 +1,10 @@
 """Scenario files: reading, writing, and the shipped examples."""
 
-import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import tomli
 import tomli_w
 
 from advisor.catalog.files import DATA_DIR, file_bytes, read_toml, utf8_text
@@ -28,7 +28,7 @@ def parse_scenario(content: bytes) -> Scenario:
     SCENARIO_BYTES.require(len(content))
     text = utf8_text(content)
     try:
-        fields = tomllib.loads(text)
+        fields = tomli.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not valid TOML: {error}") from error
     return validated(Scenario, fields)

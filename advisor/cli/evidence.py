@@ -173,6 +173,8 @@ def imports(as_json: AsJson = False) -> None:
 
     with input_errors_reported():
         stored = [each._asdict() for each in list_imports()]
+    for each in stored:
+        del each["owner"]  # it would let a reader pass for that visitor
     if as_json:
         typer.echo(json.dumps({"imports": stored}, indent=2))
     elif stored:

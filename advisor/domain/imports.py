@@ -128,3 +128,4 @@ class StoredImport(NamedTuple):
     format: str
     added: str
     measurements: int
+    owner: str | None  # a visitor's mark; None for the operator

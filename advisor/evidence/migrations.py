@@ -2,8 +2,7 @@
 
 from duckdb import DuckDBPyConnection
 
-from advisor.domain.base import InputError
-
+ALWAYS_THERE = {"migrations", "shipped_data"}  # so that any release knows the file as the advisor's
 STEPS = (
     """
     CREATE TABLE measurements (
@@ -53,16 +52,18 @@ STEPS = (
     ALTER TABLE measurements ADD COLUMN repeats INTEGER;
     """,
     "CREATE TABLE scenarios (name TEXT PRIMARY KEY, toml TEXT NOT NULL, saved TEXT NOT NULL);",
+    """
+    ALTER TABLE scenarios ADD COLUMN owner TEXT;
+    ALTER TABLE claims ADD COLUMN owner TEXT;
+    ALTER TABLE imports ADD COLUMN owner TEXT;
+    """,
 )
 
 
 def schema_version(connection: DuckDBPyConnection) -> int:
-    if not connection.execute("FROM duckdb_tables() WHERE table_name = 'migrations'").fetchall():
-        return 0
-    version = len(connection.execute("FROM migrations").fetchall())
-    if version > len(STEPS):
-        raise InputError("it was written by a newer release; upgrade the advisor")
-    return version
+    """0 for an empty database, or another program's."""
+    tables = {name for (name,) in connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()}
+    return len(connection.execute("FROM migrations").fetchall()) if tables >= ALWAYS_THERE else 0
 
 
 def migrate(connection: DuckDBPyConnection) -> None:

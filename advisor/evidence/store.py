@@ -1,29 +1,20 @@
-"""The DuckDB file. A writer locks out every other process, so connections are brief and are retried."""
+"""The user's folder, and the store in it: filled on first use, and kept up to date."""
 
-import hashlib
 import os
-import threading
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import duckdb
+from duckdb import DuckDBPyConnection
 from platformdirs import user_data_path
 
-from advisor.catalog.files import DATA_DIR
 from advisor.domain.base import InputError
 from advisor.domain.measurement import Measurement
 from advisor.evidence.migrations import STEPS, migrate, schema_version
-
-SOURCES_PATH = DATA_DIR / "sources" / "evidence.csv"
-SHIPPED_CSV = "header = true, delim = ',', quote = '\"', escape = '\"', all_varchar = true"
-FROM_SOURCE = ("publisher", "verification", "licence", "url")  # unless a row has its own
-LOCK_WAIT_S = 20.0
-# One process cannot hold a file both read-only and for writing, so its threads take turns.
-_TURN = threading.RLock()
+from advisor.evidence.shipped import holds_shipped_rows, replace_shipped_rows
+from advisor.evidence.store_file import DAMAGED, NEWER, UnusableStoreError, changing, reading
 
 
 def store_path() -> Path:
@@ -42,23 +33,29 @@ def home_folder(name: str) -> Path:
     return folder
 
 
-def _shipped_files() -> list[Path]:
-    return sorted((DATA_DIR / "evidence").glob("*.csv"))
-
-
-@cache
-def shipped_digest() -> str:
-    files = [SOURCES_PATH, *_shipped_files()]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
-
-
 class Store:
     """Opening fills the store with the shipped rows, or refreshes them; other rows are left alone."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        if not self._is_current():
-            self._refresh()
+        if not _is_current(path, self.state):
+            with self.connect(read_only=False) as connection:
+                migrate(connection)
+                if not holds_shipped_rows(connection):
+                    replace_shipped_rows(connection)
+
+    @property
+    def state(self) -> tuple[int, ...] | None:
+        """Differs after any change. None without a file."""
+        try:
+            status = self.path.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns, status.st_size
+
+    def connect(self, read_only: bool) -> AbstractContextManager[DuckDBPyConnection]:
+        """What is written takes effect at the end of the block, or not at all."""
+        return reading(self.path) if read_only else _checked_change(self.path)
 
     def measurements(self, hardware: list[str] | None = None) -> list[Measurement]:
         return self.select("true", []) if hardware is None else self.select("hardware IN ?", [hardware])
@@ -82,53 +79,22 @@ class Store:
                 [independent_only],
             ).fetchall()
 
-    def _is_current(self) -> bool:
-        if not os.path.exists(self.path):  # noqa: PTH110 - Path.exists raises on an unreadable folder
-            return False
-        with self.connect(read_only=True) as connection:
-            if schema_version(connection) < len(STEPS):
-                return False
-            return connection.execute("FROM shipped_data").fetchall() == [(shipped_digest(),)]
 
-    def _refresh(self) -> None:
-        with self.connect(read_only=False) as connection:
-            connection.begin()
-            migrate(connection)
-            connection.execute("DELETE FROM measurements WHERE shipped; DELETE FROM shipped_data")
-            connection.execute(
-                "INSERT OR IGNORE INTO measurements BY NAME"
-                " SELECT * EXCLUDE filename, parse_filename(filename, true) AS source, true AS shipped"
-                f" FROM read_csv(?, {SHIPPED_CSV}, union_by_name = true, filename = true)",
-                [list(map(str, _shipped_files()))],
-            )
-            inherited = ", ".join(f"{name} = coalesce(m.{name}, s.{name})" for name in FROM_SOURCE)
-            connection.execute(
-                f"UPDATE measurements m SET {inherited} FROM read_csv(?, {SHIPPED_CSV}) s"
-                " WHERE m.shipped AND m.source = s.id",
-                [str(SOURCES_PATH)],
-            )
-            connection.execute("INSERT INTO shipped_data VALUES (?)", [shipped_digest()])
-            connection.commit()
+@lru_cache(maxsize=8)
+def _is_current(path: Path, state: tuple[int, ...] | None) -> bool:
+    if state is None:
+        return False
+    with reading(path) as connection:
+        version = schema_version(connection)
+        if not 0 < version <= len(STEPS):
+            raise UnusableStoreError(path, NEWER if version else DAMAGED)
+        return version == len(STEPS) and holds_shipped_rows(connection)
 
-    @contextmanager
-    def connect(self, read_only: bool) -> Iterator[duckdb.DuckDBPyConnection]:
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with _TURN, self._wait_for_lock(read_only) as connection:
-                yield connection
-        except (duckdb.Error, OSError, InputError) as error:
-            advice = "Set ADVISOR_HOME to use another folder."
-            raise InputError(f"cannot use the store {self.path}: {error}. {advice}") from error
 
-    def _wait_for_lock(self, read_only: bool) -> duckdb.DuckDBPyConnection:
-        deadline = time.monotonic() + LOCK_WAIT_S
-        while True:
-            try:
-                return duckdb.connect(self.path, read_only, {"autoinstall_known_extensions": False})
-            except duckdb.IOException as error:
-                is_locked = "Could not set lock" in str(error) or "already open" in str(error)
-                if not is_locked:
-                    raise
-                if time.monotonic() > deadline:
-                    raise InputError("another program keeps it open; close that and try again") from error
-                time.sleep(0.05)
+@contextmanager
+def _checked_change(path: Path) -> Iterator[DuckDBPyConnection]:
+    with changing(path) as connection:
+        # Damage shows only where it is read, and nothing new should be put into a damaged file.
+        for (table,) in connection.execute("SELECT table_name FROM duckdb_tables()").fetchall():
+            connection.table(table).aggregate("bit_xor(hash(COLUMNS(*)))").fetchall()
+        yield connection

@@ -31,7 +31,7 @@ def stored_rows(store: Store, ids: Iterable[str]) -> dict[str, StoredRow]:
     return {row_id: StoredRow(is_shipped, text) for row_id, is_shipped, text in rows}
 
 
-def add_imports(store: Store, files: list[FilePreview], added: str) -> int:
+def add_imports(store: Store, files: list[FilePreview], added: str, owner: str | None) -> int:
     """In one transaction. Returns the number of rows added, less any that another process has just added."""
     files = [file for file in files if file.new]
     if not files:
@@ -42,7 +42,6 @@ def add_imports(store: Store, files: list[FilePreview], added: str) -> int:
         types = {name: sql_type for name, sql_type, *_ in described}
         # DuckDB reads a file of JSON lines many times quicker than it takes parameters.
         path = Path(folder) / "rows.jsonl"
-        connection.begin()
         for file in files:
             path.write_bytes(b"\n".join(to_json(row, exclude_none=True) for row in file.new))
             ((inserted,),) = connection.execute(
@@ -53,18 +52,17 @@ def add_imports(store: Store, files: list[FilePreview], added: str) -> int:
             ).fetchall()
             if inserted:
                 connection.execute(
-                    "INSERT OR IGNORE INTO imports (id, name, format, added) VALUES (?, ?, ?, ?)",
-                    [file.import_id, file.name, file.format, added],
+                    "INSERT OR IGNORE INTO imports (id, name, format, added, owner) VALUES (?, ?, ?, ?, ?)",
+                    [file.import_id, file.name, file.format, added, owner],
                 )
             count += inserted
-        connection.commit()
     return count
 
 
 def stored_imports(store: Store) -> list[StoredImport]:
     """The newest first."""
     query = (
-        "SELECT i.id, i.name, i.format, i.added, count(m.id) FROM imports i"
+        "SELECT i.id, i.name, i.format, i.added, count(m.id), i.owner FROM imports i"
         " LEFT JOIN measurements m ON m.import_id = i.id GROUP BY ALL ORDER BY i.added DESC, i.name, i.id"
     )
     with store.connect(read_only=True) as connection:
@@ -73,10 +71,8 @@ def stored_imports(store: Store) -> list[StoredImport]:
 
 def delete_import(store: Store, import_id: str) -> None:
     with store.connect(read_only=False) as connection:
-        connection.begin()
         connection.execute("DELETE FROM measurements WHERE import_id = ?", [import_id])
         connection.execute("DELETE FROM imports WHERE id = ?", [import_id])
-        connection.commit()
 
 
 def every_row(store: Store) -> list[tuple[Any, ...]]:

@@ -97,7 +97,7 @@ def _overrule_labels(rows: Collection[Fields], said: Fields) -> list[str]:
         if meanings != {listed_id(column, name) or name}:
             notes.append(f"{column}: the file says {labels[0]!r}, and {name} is stored in its place")
             for row in rows:
-                _append(row, "note", f"the file calls the {column} {row[column]}")
+                append_text(row, "note", f"the file calls the {column} {row[column]}")
                 row[column] = name
     return notes
 
@@ -118,7 +118,9 @@ def _check_parameters(row: Fields) -> None:
     model = catalogue_model(row.get("model", "")) if counted else None
     if model and not 1 / PARAMETER_COUNT_FACTOR < counted / model.parameters < PARAMETER_COUNT_FACTOR:
         ran, named = (number_text(count / 1e9, 3) for count in (counted, model.parameters))
-        _append(row, "flag", f"the model that ran has {ran} billion parameters, and {model.name} has {named}")
+        append_text(
+            row, "flag", f"the model that ran has {ran} billion parameters, and {model.name} has {named}"
+        )
 
 
 def _count_lone_chip(row: Fields) -> None:
@@ -130,8 +132,10 @@ def _count_lone_chip(row: Fields) -> None:
 def _check_device(row: Fields) -> None:
     used_a_gpu, device = row.pop(USED_A_GPU, None), measured_device(row.get("hardware", ""))
     if device and used_a_gpu is not None and used_a_gpu == (device.platform.kind == "cpu"):
-        _append(row, "flag", f"it ran on {'a GPU' if used_a_gpu else 'the CPU'}, which {device.id} is not")
+        append_text(
+            row, "flag", f"it ran on {'a GPU' if used_a_gpu else 'the CPU'}, which {device.id} is not"
+        )
 
 
-def _append(row: Fields, column: str, text: str) -> None:
+def append_text(row: Fields, column: str, text: str) -> None:
     row[column] = f"{row[column]}; {text}" if column in row else text

@@ -11,6 +11,7 @@ from pathlib import PurePath
 
 from pydantic_core import from_json
 
+from advisor.domain.access import VISITORS_FLAG, Right, may, own_mark, require_own
 from advisor.domain.base import InputError, faults_in
 from advisor.domain.figure_text import counted
 from advisor.domain.imports import Conditions, Fields, FilePreview, ImportFile, StoredImport, option_name
@@ -22,6 +23,7 @@ from advisor.evidence.tables.template import template_csv, template_xlsx
 from advisor.evidence.tables.writing import csv_bytes
 from advisor.services.import_checks import checked_measurements, soundness_notes
 from advisor.services.import_conditions import (
+    append_text,
     completed_rows,
     given_fields,
     lacking_conditions,
@@ -75,7 +77,7 @@ def store_imports(previews: list[FilePreview]) -> int:
     """All or nothing. Returns the number of measurements added."""
     require_conditions(previews)
     now = datetime.now().isoformat(sep=" ", timespec="seconds")
-    return user_rows.add_imports(Store(store_path()), previews, now)
+    return user_rows.add_imports(Store(store_path()), previews, now, own_mark())
 
 
 def list_imports() -> list[StoredImport]:
@@ -85,6 +87,7 @@ def list_imports() -> list[StoredImport]:
 def remove_import(import_id: str) -> StoredImport:
     for stored in list_imports():
         if stored.id == import_id:
+            require_own(stored.owner)
             user_rows.delete_import(Store(store_path()), import_id)
             return stored
     raise InputError(f"no import has the id {import_id!r}; `advisor evidence imports` lists them")
@@ -105,6 +108,9 @@ class _Plan:
     def preview(self, name: str, content: bytes) -> FilePreview:
         reading = read_upload(content, self.given)
         rows, notes = completed_rows(reading, self.given)
+        if not may(Right.EVIDENCE):
+            for row in rows.values():
+                append_text(row, "flag", VISITORS_FLAG)
         lacking = lacking_conditions(rows)
         measurements = {} if lacking else checked_measurements(rows)
         new, skip_notes = self._new(measurements, reading.rows)
@@ -118,7 +124,8 @@ class _Plan:
         notes += soundness_notes([row for place, row in measurements.items() if place not in familiar])
         # The first part is the same for a file under any conditions.
         file_id = hashlib.sha256(content).hexdigest()[:8]
-        import_id = f"{file_id}-{hashlib.sha256(repr(given_fields(self.given)).encode()).hexdigest()[:6]}"
+        terms = repr(given_fields(self.given)) + (own_mark() or "")
+        import_id = f"{file_id}-{hashlib.sha256(terms.encode()).hexdigest()[:6]}"
         earlier = [
             f"this file was imported before with other conditions, as {stored.id}; "
             "remove that import unless both are to count"
@@ -164,8 +171,10 @@ def _difference(row: Measurement, stored: user_rows.StoredRow, place: str, as_re
     """Why a row that differs from the stored one is skipped. None if it is the same."""
     kept = from_json(stored.json)
     differing = [column for column, value in vars(row).items() if kept[column] != value]
-    if "flag" in differing and "flag" not in as_read and kept["flag"] is None:
-        differing.remove("flag")  # ours, from a ceiling that has moved since the row was stored
+    if "flag" in differing and kept["flag"] == as_read.get("flag"):
+        differing.remove(
+            "flag"
+        )  # ours: a visitor's, or from a ceiling that has moved since the row was stored
     if not differing:
         return None
     for column in differing:

@@ -1,20 +1,28 @@
 """A workload's trace: finding it, checking it against the workload, and keeping an upload."""
 
 import hashlib
+import os
+import re
 from pathlib import Path, PureWindowsPath
 
 from advisor.catalog.files import file_bytes, write_whole
 from advisor.decision.question import Question
+from advisor.domain.access import Right, require
 from advisor.domain.base import InputError, faults_in
 from advisor.domain.figure import assumed
 from advisor.domain.figure_text import to_digits
+from advisor.domain.limits import TRACE_BYTES
 from advisor.domain.recommendation import TraceFile
 from advisor.domain.scenario import Workload
 from advisor.domain.trace import Trace
-from advisor.evidence.store import store_path
+from advisor.evidence.store import home_folder, store_path
 from advisor.evidence.traces import COLUMN_NAMES, read_trace
 
 DIGEST_SHOWN = 12
+UPLOAD = "upload:"
+_UPLOAD_REFERENCE = re.compile(
+    rf"{UPLOAD}(?P<digest>[0-9a-f]{{{DIGEST_SHOWN}}})/(?P<name>(?!\.\.?$)[^/\\:\0]+)"
+)
 SCENARIO_NAME = "scenario.toml"  # beside the traces, in a memo
 
 
@@ -22,11 +30,18 @@ def find_trace(workload: Workload, base_dir: Path | None) -> Trace | None:
     if workload.trace is None:
         return None
     with faults_in(workload.trace):
-        if "\0" in workload.trace:
-            raise InputError("not a path")
-        trace = read_trace(file_bytes((base_dir or Path()) / workload.trace))
+        trace = read_trace(file_bytes(_trace_path(workload.trace, base_dir), TRACE_BYTES))
         _require_fit(workload, trace)
     return trace
+
+
+def _trace_path(reference: str, base_dir: Path | None) -> Path:
+    if "\0" in reference:
+        raise InputError("not a path")
+    if reference.startswith(UPLOAD):
+        return store_path().parent.joinpath(*_upload_place(reference))
+    require(Right.PATHS)
+    return (base_dir or Path()) / reference
 
 
 def _require_fit(workload: Workload, trace: Trace) -> None:
@@ -70,14 +85,21 @@ def trace_file(question: Question, earlier: list[TraceFile]) -> TraceFile | None
     return TraceFile(name=unique_name, sha256=digest, facts=facts, content=trace.content)
 
 
-def keep_upload(name: str, content: bytes) -> tuple[Path, bool]:
-    """Beside the store, so that a saved scenario finds it again. Also whether it has times."""
+def keep_upload(name: str, content: bytes) -> tuple[str, bool]:
+    """Beside the store, so that a saved scenario finds it again. Its reference, and whether it has times."""
     with faults_in(name):
         trace = read_trace(content)
-    folder = store_path().absolute().parent / "traces" / hashlib.sha256(content).hexdigest()[:DIGEST_SHOWN]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be written: {error.strerror}") from error
-    write_whole(path := folder / PureWindowsPath(name).name, content)
-    return path, trace.arrivals_s is not None
+        plain_name = PureWindowsPath(name).name.replace(":", "-")  # on Windows, a colon names a drive
+        reference = f"{UPLOAD}{hashlib.sha256(content).hexdigest()[:DIGEST_SHOWN]}/{plain_name}"
+        folder, file_name = _upload_place(reference)
+    path = home_folder(folder) / file_name
+    if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
+        write_whole(path, content)
+    return reference, trace.arrivals_s is not None
+
+
+def _upload_place(reference: str) -> tuple[str, str]:
+    """Its folder within the user's, and its name."""
+    if not (found := _UPLOAD_REFERENCE.fullmatch(reference)):
+        raise InputError("not the name of an uploaded trace")
+    return f"traces/{found['digest']}", found["name"]

@@ -1,0 +1,125 @@
+"""A DuckDB file that is never changed in place.
+
+A writer changes a copy, and then renames it. So a killed process or a full disk leaves the file byte for
+byte as it was, and readers in other processes, whom DuckDB's own writer would lock out, never wait.
+"""
+
+import shutil
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from advisor.domain.base import InputError
+
+T = TypeVar("T")
+
+WAIT_S = 60.0
+ELSEWHERE = "set ADVISOR_HOME to another folder"
+DAMAGED = (
+    "it is damaged, or is not the advisor's. Put a backup in its place, "
+    "or move it away and import your files again"
+)
+NEWER = f"it was written by a newer release. Upgrade the advisor, or {ELSEWHERE}"
+IN_USE = "another program keeps it open. Close that, and try again"
+FULL = f"the disk is full. Free some space, or {ELSEWHERE}"
+FORBIDDEN = f"it or its folder is read-only, or is another user's. Change the permissions, or {ELSEWHERE}"
+# DuckDB's errors have few types, so their words tell them apart.
+SIGNS = {
+    IN_USE: ("Could not set lock", "already open", "The file lock", "[WinError 5]", "[WinError 32]"),
+    FULL: ("No space left", "File too large", "quota exceeded", "not enough space"),
+    FORBIDDEN: ("Permission denied", "Read-only file system", "Operation not permitted"),
+    NEWER: ("newer version of DuckDB", "database file with version number"),
+    DAMAGED: ("Corrupt", "not a valid DuckDB", "Could not read enough bytes", "Serialization", "Extension"),
+}
+# DuckDB shares an open file among a process's threads, who would so miss its replacement.
+_TURN = threading.RLock()
+
+
+class UnusableStoreError(InputError):
+    def __init__(self, path: Path, cause: str, detail: str = "") -> None:
+        more = f" ({detail})" if detail else ""
+        super().__init__(f"cannot use the store {path}: {cause}. Nothing was changed.{more}")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[DuckDBPyConnection]:
+    with _faults_explained(path), _TURN, _connect(path, read_only=True) as connection:
+        yield connection
+
+
+@contextmanager
+def changing(path: Path) -> Iterator[DuckDBPyConnection]:
+    """All or nothing, one writer at a time. Where there is no file, the connection starts empty."""
+    from filelock import FileLock  # slow to import
+
+    with _faults_explained(path):
+        file = path.resolve()  # a link to it stays a link
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(_beside(file, ".lock"), timeout=WAIT_S), _copy_of(file) as copy:
+            with _connect(copy, read_only=False) as connection:
+                connection.begin()
+                yield connection
+                connection.commit()
+                connection.execute("CHECKPOINT")  # closing does it too, but hides a failure
+            with _TURN:
+                _when_free(lambda: copy.replace(file))
+
+
+@contextmanager
+def _copy_of(file: Path) -> Iterator[Path]:
+    copy = _beside(file, ".part")
+
+    def discard() -> None:
+        copy.unlink(missing_ok=True)
+        _beside(copy, ".wal").unlink(missing_ok=True)
+
+    discard()  # what a killed writer left
+    try:
+        if file.exists():
+            # Waits for another program that writes to it, and takes in the log of one that was killed.
+            with _TURN:
+                _connect(file, read_only=not _beside(file, ".wal").exists()).close()
+                shutil.copy(file, copy)
+        yield copy
+    finally:
+        discard()
+
+
+def _beside(file: Path, suffix: str) -> Path:
+    return file.with_name(file.name + suffix)
+
+
+def _connect(path: Path, read_only: bool) -> DuckDBPyConnection:
+    return _when_free(lambda: duckdb.connect(path, read_only, {"autoinstall_known_extensions": False}))
+
+
+def _when_free(attempt: Callable[[], T]) -> T:
+    deadline = time.monotonic() + WAIT_S
+    while True:
+        try:
+            return attempt()
+        except (duckdb.IOException, OSError) as error:
+            if _cause(error) != IN_USE or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+
+
+def _cause(error: Exception) -> str | None:
+    return next((cause for cause, signs in SIGNS.items() if any(sign in str(error) for sign in signs)), None)
+
+
+@contextmanager
+def _faults_explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.Error, OSError) as error:
+        detail = str(error).partition("\n")[0]
+        raise UnusableStoreError(
+            path, _cause(error) or f"mend the fault below, or {ELSEWHERE}", detail
+        ) from error
