@@ -5,6 +5,8 @@ from functools import cache
 from typing import Any
 
 from advisor.catalog.files import DATA_DIR, read_toml
+from advisor.catalog.typed_platforms import ISA_PLATFORMS as ISA_PLATFORMS
+from advisor.catalog.typed_platforms import platform_of
 from advisor.domain.base import InputError, unknown_name
 from advisor.domain.figure import Figure, Provenance, assumed
 from advisor.domain.hardware import CustomDevice, Device, Platform
@@ -27,23 +29,11 @@ FACT_UNITS = {
     "price_usd": "USD",
 }
 FROM_HOST = ("memory_gib", "max_memory_gib", "peak_bandwidth_gb_s", "tdp_w", "price_usd")
-# The best instruction set that a CPU lists decides its platform.
-ISA_PLATFORMS = {
-    "amx": "cpu-amx",
-    "avx512_bf16": "cpu-avx512-bf16",
-    "avx512": "cpu-avx512",
-    "avx2": "cpu-avx2",
-    "asimd": "cpu-arm",
-    "neon": "cpu-arm",
-    "sve": "cpu-arm",
-}
 FROM_NAMESAKE = ("interconnect_gb_s", "fp8_tflops", "fp4_tflops", "int8_tops", "vector_tflops")
 NAMESAKE_BANDWIDTH_GAP = 0.15
 # Assumptions, for a typed-in device with no namesake.
 FASTEST_CARD_GB_S = 2000  # anything faster sits on a baseboard
 BASEBOARD_LINK_GB_S = 300
-HOPPER_MIN_TFLOPS, BLACKWELL_MIN_TFLOPS, CDNA3_MIN_TFLOPS = 700, 1800, 1000
-XMX_MIN_GB_S = 125
 # Most CPUs with these instructions are this maker's.
 USUAL_MAKERS = {"cpu-avx512-bf16": "AMD", "cpu-avx512": "Intel", "cpu-avx2": "AMD"}
 CPU_BRANDS = {"AMD": {"amd", "epyc", "ryzen", "threadripper"}, "Intel": {"intel", "xeon"}}
@@ -79,7 +69,7 @@ def evidence_machines() -> dict[str, Device]:
 def _evidence_machine(machine_id: str) -> Device:
     fields = dict(evidence_entries()[machine_id])
     family = fields.pop("family", None)
-    return custom_device(CustomDevice(**fields)).model_copy(update={"id": machine_id, "family": family})
+    return _custom_device(CustomDevice(**fields)).model_copy(update={"id": machine_id, "family": family})
 
 
 def measured_device(hardware_id: str) -> Device | None:
@@ -93,7 +83,9 @@ def hardware_name(hardware_id: str) -> str:
     return device.name if device else hardware_id
 
 
-def find_device(reference: str | CustomDevice) -> Device:
+def find_device(reference: str | CatalogueHardware | CustomDevice) -> Device:
+    if isinstance(reference, CatalogueHardware):
+        return with_overrides(find_device(reference.id), reference)
     if isinstance(reference, CustomDevice):
         return _typed_device(reference)
     wanted = reference.strip().lower()
@@ -107,7 +99,7 @@ def _typed_device(spec: CustomDevice) -> Device:
     """What is not typed comes from the device's namesake, or else from its bandwidth."""
     namesake = _namesake(spec)
     platform = spec.platform or (namesake.platform.id if namesake else None)
-    device = custom_device(spec.model_copy(update={"platform": platform}))
+    device = _custom_device(spec.model_copy(update={"platform": platform}))
     fields = {key: getattr(device, key) or getattr(namesake, key, None) for key in FROM_NAMESAKE}
     if namesake and spec.kind == "gpu":
         fields["fp16_tflops"] = namesake.fp16_tflops or namesake.bf16_tflops
@@ -140,8 +132,8 @@ def with_overrides(device: Device, entry: CatalogueHardware) -> Device:
     return device.model_copy(update=typed)
 
 
-def custom_device(spec: CustomDevice) -> Device:
-    platform = _custom_platform(spec)
+def _custom_device(spec: CustomDevice) -> Device:
+    platform = platform_of(spec, platforms())
     is_card = spec.kind == "gpu" and platform.vendor != "Apple"
     return Device(
         id=spec.name,
@@ -190,48 +182,3 @@ def _fact_figure(fact: dict[str, Any], unit: str) -> Figure:
         sources=(fact["source"],),
         formula=fact.get("note"),
     )
-
-
-def _custom_platform(spec: CustomDevice) -> Platform:
-    # AMD's and Apple's integrated GPUs run the software of discrete ones.
-    kinds = ("igpu", "gpu") if spec.kind == "igpu" else (spec.kind,)
-    of_kind = {key: platform for key, platform in platforms().items() if platform.kind in kinds}
-    platform_id = spec.platform or (_cpu_platform(spec) if spec.kind == "cpu" else _vendor_platform(spec))
-    if platform_id not in of_kind:
-        raise unknown_name(f"{spec.kind} platform", platform_id, of_kind)
-    return of_kind[platform_id]
-
-
-def _cpu_platform(spec: CustomDevice) -> str:
-    listed = [name.lower().replace("-", "").replace("_", "") for name in spec.isa or ()]
-    for prefix, platform_id in ISA_PLATFORMS.items():
-        if any(name.startswith(prefix.replace("_", "")) for name in listed):
-            return platform_id
-    raise InputError(f"isa lists none of {', '.join(ISA_PLATFORMS)}, and no estimate covers such a CPU")
-
-
-def _vendor_platform(spec: CustomDevice) -> str:
-    """The generation is not given, so take the oldest that has the stated features."""
-    tflops = spec.bf16_tflops or 0
-    nvidia = "nvidia-ada" if spec.fp8_tflops else "nvidia-ampere"
-    if tflops >= HOPPER_MIN_TFLOPS:
-        nvidia = "nvidia-blackwell" if tflops >= BLACKWELL_MIN_TFLOPS else "nvidia-hopper"
-    is_cdna3 = spec.memory_gib > 64 and (spec.fp8_tflops or tflops >= CDNA3_MIN_TFLOPS)
-    by_vendor = {
-        ("gpu", "nvidia"): nvidia,
-        ("gpu", "amd"): "amd-cdna3" if is_cdna3 else "amd-radeon",
-        ("gpu", "intel"): "intel-arc-a",
-        ("gpu", "apple"): "apple",
-        ("gpu", "google"): "google-tpu",
-        ("igpu", "intel"): "intel-igpu-xmx"
-        if (spec.peak_bandwidth_gb_s or 0) > XMX_MIN_GB_S
-        else "intel-igpu",
-        ("igpu", "amd"): "amd-radeon",
-        ("igpu", "apple"): "apple",
-        ("npu", "intel"): "intel-npu",
-    }
-    vendor = (spec.vendor or "").strip().lower()
-    if (spec.kind, vendor) not in by_vendor:
-        known = [name for kind, name in by_vendor if kind == spec.kind]
-        raise unknown_name(f"{spec.kind} vendor", spec.vendor or "", known)
-    return by_vendor[spec.kind, vendor]

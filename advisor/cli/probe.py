@@ -98,7 +98,7 @@ def _probe_hardware(output: File, as_json: bool) -> None:
     from advisor.report.document import Section
     from advisor.report.machine import machine_blocks
     from advisor.report.probe import engine_blocks
-    from advisor.services.machine_report import hardware_toml
+    from advisor.services.machine.report import hardware_toml
     from advisor.services.probing.here import engine_statuses, this_machine
 
     report, statuses = this_machine(measure=True), engine_statuses()

@@ -59,6 +59,10 @@ class CatalogueHardware(Ownership):
     peak_bandwidth_gb_s: BandwidthGbS | None = None
     price_usd: PriceUsd | None = None
 
+    @property
+    def name(self) -> str:
+        return self.id
+
 
 class CustomHardware(Ownership, CustomDevice):
     pass

@@ -4,6 +4,7 @@ import tomllib
 import pytest
 from rich.console import Console
 
+from advisor.catalog.detection import detection
 from advisor.catalog.hardware import devices, find_device
 from advisor.catalog.spellings import listed_id
 from advisor.cli.terminal import print_block
@@ -11,8 +12,7 @@ from advisor.domain.machine import MachineReport
 from advisor.domain.scenario import CatalogueHardware
 from advisor.report.machine import machine_blocks
 from advisor.services.machine import baseline
-from advisor.services.machine_names import APPLE_GPU_CORES
-from advisor.services.machine_report import describe, hardware_toml
+from advisor.services.machine.report import describe, hardware_toml
 from probes.machine import Accelerator, Cpu, Machine, Memory
 
 GIB = 2**30
@@ -167,7 +167,7 @@ def test_every_catalogue_device_can_be_detected_or_is_known_not_to_be():
     for name, cores, _ in CPUS:
         chips = baseline(machine(integrated(), integrated(kind="npu"), name=name, cores=cores))
         found |= {each.hardware_id for each in chips}
-    for chip, cores in APPLE_GPU_CORES.items():
+    for chip, cores in detection().apple_gpu_cores.items():
         _, gpu = baseline(machine(integrated("Apple", f"Apple {chip}", gpu_cores=cores)))
         assert gpu.hardware_id == f"apple-{chip.lower().replace(' ', '-')}"
         found.add(gpu.hardware_id)
@@ -238,12 +238,24 @@ def test_the_tables_are_accepted_by_recommend(run, tmp_path):
     assert {option["hardware"] for option in options} == {"AMD EPYC (2 cores)", "l4", "A40"}
 
 
+def test_the_tables_are_accepted_by_estimate_and_audit(run, estimates):
+    cpu, gpu = tomllib.loads(hardware_toml(describe(machine(card("NVIDIA L4", 23034), gb_s=43))))["hardware"]
+    query = {"model": "Qwen/Qwen3-8B", "framework": "vllm", "precision": "bf16"}
+    query |= {"input_tokens": 64, "output_tokens": 32}
+    tables = (cpu, gpu, "l4", gpu | {"memory_gib": 8})
+    on_cpu, on_gpu, by_id, too_small = estimates(*(query | {"hardware": each} for each in tables))
+    assert on_cpu["tpot_ms"]["value"] > on_gpu["tpot_ms"]["value"] == by_id["tpot_ms"]["value"]
+    assert "error" in too_small
+    claim = query | {"hardware": gpu, "concurrency": 1, "tp": 1, "claimed": {"tpot_ms": 1}}
+    assert json.loads(run("audit", "--batch", "-", input=json.dumps(claim)).stdout)["verdict"] == "impossible"
+
+
 def test_a_run_under_the_hardware_id_recalibrates_the_entry(run, estimates, tmp_path, monkeypatch):
     monkeypatch.setenv("ADVISOR_HOME", str(tmp_path))
     (cpu,) = baseline(machine(gb_s=43))
     query = {"model": "Qwen/Qwen3-8B", "framework": "llama.cpp", "precision": "q4_k_m", "concurrency": 1}
     query |= {"input_tokens": 64, "output_tokens": 32}
-    asked = query | {"hardware": cpu.entry.model_dump(exclude_defaults=True, exclude={"owned"})}
+    asked = query | {"hardware": cpu.entry.model_dump(exclude_defaults=True)}
     before_ms = estimates(asked)[0]["tpot_ms"]["value"]
     row = query | {"hardware": cpu.hardware_id, "devices": 1, "mode": "closed_loop", "tpot_ms": 2 * before_ms}
     (tmp_path / "run.csv").write_text(f"{','.join(row)}\n{','.join(map(str, row.values()))}\n")

@@ -8,7 +8,7 @@ from advisor.domain.access import Right, require
 from advisor.domain.machine import MachineReport
 from advisor.domain.probe import EngineStatus
 from advisor.evidence.store import home_folder
-from advisor.services.machine_report import describe
+from advisor.services.machine.report import describe
 from probes.machine import Machine, detect
 
 

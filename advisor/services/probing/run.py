@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from advisor.catalog.files import write_whole
-from advisor.catalog.hardware import find_device, measured_device, with_overrides
+from advisor.catalog.hardware import find_device, measured_device
 from advisor.catalog.models.lookup import find_model
 from advisor.domain.access import Right, as_this_visitor, own_mark, require, require_own, right_to_probe
 from advisor.domain.base import InputError, faults_in
@@ -15,7 +15,6 @@ from advisor.domain.hardware import Device
 from advisor.domain.imports import Conditions, Fields, ImportFile
 from advisor.domain.measurement import UNNAMED
 from advisor.domain.probe import ProbedLevel, ProbeResult
-from advisor.domain.scenario import CatalogueHardware
 from advisor.evidence.importers.probe import FORMAT, VERSION
 from advisor.evidence.store import home_folder
 from advisor.performance.run_conditions import model_of
@@ -182,8 +181,6 @@ class Probe:
                 self._update(stage="Measuring memory bandwidth, for the prediction")
                 machine = with_new_bandwidth(machine)
             for each in baseline(machine):
-                if each.hardware_id == hardware and (entry := each.entry):
-                    if isinstance(entry, CatalogueHardware):
-                        return with_overrides(find_device(entry.id), entry)
-                    return find_device(entry)
+                if each.hardware_id == hardware and each.entry:
+                    return find_device(each.entry)
         return measured_device(hardware)
