@@ -24,11 +24,9 @@ def open_console() -> Console:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a user's title may not fit the terminal's encoding
     console = Console(markup=False, highlight=False, emoji=False)
-    return (
-        console
-        if console.is_terminal
-        else Console(markup=False, highlight=False, emoji=False, width=PIPED_WIDTH)
-    )
+    if not console.is_terminal:
+        console.width = PIPED_WIDTH
+    return console
 
 
 def print_recommendation(answer: Recommendation, everything: bool) -> None:
@@ -72,7 +70,7 @@ def print_block(console: Console, block: Block) -> None:
             for item in block.items:
                 console.print(f"- {item}")
         case KeyFigures():
-            print_block(console, Table(list(block.figures), [list(block.figures.values())], []))
+            print_block(console, block.as_table())
         case Table():
             table = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
             for name in block.header:

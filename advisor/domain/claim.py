@@ -134,6 +134,11 @@ class Check(Record):
     arithmetic: tuple[str, ...] = ()
     workings: Workings | None = None
 
+    def after_step(self, step: str) -> Self:
+        """For a claim that a step of arithmetic turned into the figure that was checked."""
+        changes = {"reason": f"{step} {self.reason}", "arithmetic": (step, *self.arithmetic)}
+        return self.model_copy(update=changes)
+
 
 class Audit(Record):
     verdict: Verdict

@@ -165,6 +165,10 @@ class PairSummary(NamedTuple):
         )
 
     @property
+    def dates_text(self) -> str:
+        return " to ".join(self.dates) or "undated"
+
+    @property
     def versions_text(self) -> str:
         sides = [" or ".join(each) for each in (self.first_versions, self.second_versions)]
         return f"version {' against '.join(dict.fromkeys(sides))}"

@@ -85,6 +85,11 @@ class Model(Record):
         )
 
 
+def short_name(model_name: str) -> str:
+    """Without its publisher."""
+    return model_name.rpartition("/")[2] or model_name
+
+
 def check_weight_bytes(size_bytes: int, parameters: float) -> None:
     """Catches a size typed in gigabytes, or one of another model."""
     if not parameters / 8 <= size_bytes <= parameters * 5:

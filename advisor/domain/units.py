@@ -1,5 +1,7 @@
 """Bytes are stored; they are converted and labelled only here."""
 
+from advisor.domain.figure_text import to_digits
+
 GIB = 2**30
 GB = 10**9
 TERA = 10**12
@@ -17,4 +19,4 @@ def gb_text(size_bytes: float) -> str:
 def size_text(size_bytes: float) -> str:
     """Three digits, in the decimal unit that suits the size."""
     unit, scale = next((pair for pair in (("TB", TERA), ("GB", GB)) if size_bytes >= pair[1]), ("MB", 10**6))
-    return f"{float(f'{size_bytes / scale:.3g}'):,g} {unit}"
+    return f"{to_digits(size_bytes / scale, 3):,g} {unit}"

@@ -11,6 +11,7 @@ from advisor.report.document import (
     Block,
     Bullets,
     Cell,
+    Chart,
     CurveChart,
     IntervalChart,
     KeyFigures,
@@ -20,7 +21,6 @@ from advisor.report.document import (
     Text,
 )
 
-Chart = IntervalChart | CurveChart | StackChart
 UNSOURCED = {
     Provenance.ASSUMPTION: "Assumed: typed in the scenario, or one of the advisor's defaults",
     Provenance.ESTIMATE: "Computed for this scenario",
@@ -61,21 +61,21 @@ def _basis(provenance: Provenance | None, sources: Iterable[str], formula: str |
     return Workings(capitalised(formula or plain).rstrip("."), ids)
 
 
-def mark_of(figure: Figure) -> Mark:
+def _mark_of(figure: Figure) -> Mark:
     basis = _basis(figure.provenance, figure.sources, figure.reason or figure.formula)
     return Mark(value_text(figure), None if figure.value is None else figure.provenance, basis)
 
 
 def spans_of(cell: Cell) -> list[str | Mark]:
     if isinstance(cell, Figure):
-        return [mark_of(cell)]
+        return [_mark_of(cell)]
     sources = cell.sources if isinstance(cell, Sourced) else ()
     spans: list[str | Mark] = []
     for part in parts_of(cell):
         if isinstance(part, Provenance):
             spans.append(_bare_mark(part, () if part is Provenance.ASSUMPTION else sources))
         else:
-            spans.append(part if isinstance(part, str) else mark_of(part))
+            spans.append(part if isinstance(part, str) else _mark_of(part))
     if sources and not _has_bare_tags(cell):
         spans.append(Mark("", None, _basis(None, sources, None)))
     return spans
@@ -144,7 +144,7 @@ def caption_of(chart: Chart) -> str:
     return sourced(chart.caption, sources_of(*figures))
 
 
-def cells_of(block: Block) -> Iterator[Cell]:
+def _cells_of(block: Block) -> Iterator[Cell]:
     match block:
         case Text():
             yield from [block.text] * (block.style != "code")
@@ -158,14 +158,14 @@ def cells_of(block: Block) -> Iterator[Cell]:
         case _:
             yield caption_of(block)
             if isinstance(block, CurveChart):
-                yield from cells_of(curve_table(block))
+                yield from _cells_of(curve_table(block))
 
 
 class Citations:
     """Published sources are numbered first, then workings; each in the order of its first use."""
 
     def __init__(self, sections: Iterable[Section]) -> None:
-        cells = (cell for section in sections for block in section.blocks for cell in cells_of(block))
+        cells = (cell for section in sections for block in section.blocks for cell in _cells_of(block))
         bases = dict.fromkeys(x.basis for cell in cells for x in spans_of(cell) if isinstance(x, Mark))
         ids = dict.fromkeys(
             key for basis in bases for key in (basis.sources if isinstance(basis, Workings) else (basis,))

@@ -18,12 +18,10 @@ from advisor.domain.claim import (
 from advisor.domain.figure import Figure, estimated, sources_of
 from advisor.domain.figure_text import PROVENANCE_LABELS, capitalised, counted, listed
 from advisor.domain.measurement import METRIC_UNITS
-from advisor.domain.sentence import Sentence, sourced
+from advisor.domain.sentence import sourced
 from advisor.domain.units import size_text
 from advisor.report.document import Block, Bullets, Cell, IntervalChart, Panel, Section, Table, Text
 
-MEMO_CLAIMS_IN_FULL = 6
-MEMO_CLAIMS_IN_BODY = 4
 CEILING_DRAWN_WITHIN = 4
 VERDICT_MEANINGS: dict[Verdict, str] = {
     "impossible": "beyond the hardware's memory, bandwidth or compute",
@@ -77,7 +75,7 @@ def audit_section(audit: Audit) -> Section:
     blocks: list[Block] = [
         Text(f"{audit.verdict.capitalize()}: {VERDICT_MEANINGS[audit.verdict]}.", "lead"),
         Text(sourced(said, [claim.source]), label="Claim"),
-        Text(sourced(audit.reason, _held_against(audit)), label="Why"),
+        Text(sourced(audit.reason, held_against(audit)), label="Why"),
     ]
     blocks += [Text(finding, label="Also") for finding in audit.findings if finding not in audit.reason]
     if claim.source:
@@ -95,9 +93,9 @@ def _check_blocks(audit: Audit, check: Check, key: str) -> list[Block]:
     label = capitalised(CLAIMED_LABELS[check.metric])
     blocks: list[Block] = []
     if check.verdict != audit.verdict:
-        blocks.append(Text(sourced(f"{check.verdict.capitalize()}. {check.reason}", _held_against(audit))))
+        blocks.append(Text(sourced(f"{check.verdict.capitalize()}. {check.reason}", held_against(audit))))
     if arithmetic := [line for line in check.arithmetic if line not in audit.reason]:
-        blocks.append(Bullets([sourced(line, _held_against(audit)) for line in arithmetic]))
+        blocks.append(Bullets([sourced(line, held_against(audit)) for line in arithmetic]))
     if workings := check.workings:
         rows = [list(row) for row in workings.rows]
         blocks += [
@@ -140,18 +138,18 @@ def summary_section(title: str, audits: list[Audit]) -> Section:
     rows: list[list[Cell]] = [
         [
             audit.claim.id or "",
-            _claim_cell(audit.claim),
+            claim_cell(audit.claim),
             audit.verdict,
             sourced(
                 "\n".join(filter(None, (audit.reason, " ".join(audit.claim.source_notes)))),
-                _held_against(audit),
+                held_against(audit),
             ),
         ]
         for audit in audits
     ]
     sources = (
         *filter(None, (audit.claim.source for audit in audits)),
-        *(key for audit in audits for key in _held_against(audit)),
+        *(key for audit in audits for key in held_against(audit)),
     )
     note = (
         "The claims are vendor claims. Figures in the reasons are estimates, "
@@ -162,52 +160,14 @@ def summary_section(title: str, audits: list[Audit]) -> Section:
     )
 
 
-def _claim_cell(claim: Claim) -> str:
+def claim_cell(claim: Claim) -> str:
     said = f"{claim_text(claim)} [vendor claim]\n{claim.claimant or 'claimant not stated'}"
     return sourced(said, [claim.source])
 
 
-def _held_against(audit: Audit) -> tuple[str, ...]:
+def held_against(audit: Audit) -> tuple[str, ...]:
     nearest = [each.figure for check in audit.checks for each in check.nearest[:1]]
     return sources_of(*nearest, *(each for check in audit.checks for each in (check.ceiling, check.estimate)))
-
-
-def verdicts_section(audits: list[Audit]) -> Section:
-    """The claims that say most, each beside the best figure that it was held against."""
-    if not audits:
-        text = "No claim on record bears on these options."
-        return Section("Claims", [Text(text)])
-    telling = sorted(
-        audits, key=lambda x: (not x.claim.is_saved, x.verdict == "unverifiable", not _held_against(x))
-    )
-    rows: list[list[Cell]] = [
-        [_claim_cell(each.claim), *_side_by_side(each), each.verdict]
-        for each in telling[:MEMO_CLAIMS_IN_BODY]
-    ]
-    verdicts = [audit.verdict for audit in audits]
-    tally = listed(f"{verdicts.count(name):,} {name}" for name in VERDICT_MEANINGS if name in verdicts)
-    note = f"Of {counted(len(audits), 'claim')} audited: {tally}. The appendix has each, with its reasons."
-    table = Table(["Claim", "Claimed", "Held against", "Verdict"], rows, [1.5, 0.7, 1.3, 0])
-    return Section("Claims", [table, Text(note, "note")])
-
-
-def _side_by_side(audit: Audit) -> tuple[Cell, Cell]:
-    check = next((each for each in audit.checks if each.verdict == audit.verdict), None)
-    if check is None:
-        return "", "nothing like it"
-    claimed = Sentence(check.claimed, f"\n{CLAIMED_LABELS[check.metric]}")
-    if check.ceiling and check.verdict == "impossible":
-        return claimed, Sentence(check.ceiling, "\nthe hardware's limit")
-    if check.nearest:
-        return claimed, Sentence(check.nearest[0].figure, f"\n{check.nearest[0].label}")
-    return claimed, Sentence(check.estimate, "\nthe estimate") if check.estimate else "nothing like it"
-
-
-def memo_sections(audits: list[Audit]) -> list[Section]:
-    """The user's own claims in full, and the rest in one table."""
-    in_full = [audit for audit in audits if audit.claim.is_saved][:MEMO_CLAIMS_IN_FULL]
-    rest = [audit for audit in audits if audit not in in_full]
-    return [*map(audit_section, in_full), *[summary_section("Claims, audited", rest)] * bool(rest)]
 
 
 def vendors_section(standings: list[VendorStanding]) -> Section:
@@ -231,9 +191,9 @@ def vendors_section(standings: list[VendorStanding]) -> Section:
     note = (
         "Each unflagged run is audited as a claim, with estimates fitted to independent runs alone. A ratio "
         "above 1 means that the vendor's figure is the better one; it is the median, with the 10th and 90th "
-        "percentiles. A run is unverifiable where its conditions are missing, "
-        "its model or device has no known "
-        "shape, or its load is a request rate. Doubtful may mean good tuning, or thin independent evidence."
+        "percentiles. A run is unverifiable where its conditions are missing, its model or device has no "
+        "known shape, or its load is a request rate. "
+        "Doubtful may mean good tuning, or thin independent evidence."
     )
     if not any(leads["Against like runs"]):
         note += " No independent source has repeated any of these runs under the same conditions."

@@ -6,9 +6,16 @@ from advisor.domain.figure import Figure
 from advisor.domain.figure_text import capitalised, counted, listed
 from advisor.domain.recommendation import Option, Recommendation, WorkloadResult
 from advisor.domain.sentence import Sentence, joined, sourced
-from advisor.report.comparison import Placed, placed
 from advisor.report.document import Block, Cell, IntervalChart, Panel, Section, Table, Text
-from advisor.report.naming import horizon_text, is_baseline, option_name, or_why_not
+from advisor.report.naming import (
+    Placed,
+    horizon_text,
+    is_baseline,
+    option_name,
+    or_why_not,
+    placed,
+    placed_name,
+)
 
 UNPRICED_SHOWN = 5
 OPTION_COLUMNS = 4
@@ -111,7 +118,7 @@ def baseline_sections(result: WorkloadResult, shown: Placed) -> list[Section]:
     ]
     rows += [
         [
-            f"{place}. {option_name(each)}",
+            placed_name(place, each),
             each.tco_usd,
             each.cost_lines[PORTING],
             each.purchase_usd,
@@ -146,7 +153,7 @@ def unpriced_sections(result: WorkloadResult, everything: bool) -> list[Section]
     ]
     rows: list[list[Cell]] = [
         [
-            f"{place}. {option_name(option)}",
+            placed_name(place, option),
             f"{option.devices_to_buy or option.devices_rented:,}",
             or_why_not(option.winning_price),
         ]
@@ -154,8 +161,7 @@ def unpriced_sections(result: WorkloadResult, everything: bool) -> list[Section]
     ]
     note = (
         f"No price is on record for {counted(len(best), 'kind')} of device. "
-        "Their options earn no TCO points, "
-        "so their places are provisional. "
+        "Their options earn no TCO points, so their places are provisional. "
         + ("Give price_usd or usd_per_hour to rank them." if rows else "None would rank first at any price.")
     )
     header = ["Option", "Devices to pay for", "Ranks first at a price per device of up to"]
@@ -182,7 +188,7 @@ def _lines_table(columns: Placed) -> Table:
     cells["Rated power"] = [each.peak_power_kw for each in options]
     cells["Availability"] = [each.availability for each in options]
     cells["Fleet"] = [_fleet_text(each) for each in options]
-    header = ["Line", *(f"{place}. {option_name(option)}" for place, option in columns)]
+    header = ["Line", *(placed_name(place, option) for place, option in columns)]
     return Table(header, [[name, *row] for name, row in cells.items()], [1] * len(header))
 
 

@@ -24,6 +24,9 @@ class Bullets:
 class KeyFigures:
     figures: dict[str, Figure]
 
+    def as_table(self) -> "Table":
+        return Table(list(self.figures), [list(self.figures.values())], [])
+
 
 @dataclass(frozen=True)
 class Table:
@@ -111,7 +114,8 @@ class StackChart:
     caption: str
 
 
-Block = Text | Bullets | KeyFigures | Table | IntervalChart | CurveChart | StackChart
+Chart = IntervalChart | CurveChart | StackChart
+Block = Text | Bullets | KeyFigures | Table | Chart
 
 
 @dataclass(frozen=True)

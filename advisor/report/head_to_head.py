@@ -53,7 +53,7 @@ def _publisher(summary: PairSummary) -> str:
 def _table(summaries: list[PairSummary], by_case: bool) -> Table:
     rows: list[list[Cell]] = [
         [
-            f"{_publisher(each)}\n{' to '.join(each.dates) or 'undated'}",
+            f"{_publisher(each)}\n{each.dates_text}",
             *[f"{each.model}\n{each.devices} x {hardware_name(each.hardware or '')}"] * by_case,
             f"{each.pairs:,}",
             each.figure(),

@@ -87,7 +87,7 @@ class _Writer:
             case Bullets():
                 yield "\n".join(f"- {_paragraph(self._cell(item))}" for item in block.items)
             case KeyFigures():
-                yield from self._block(Table(list(block.figures), [list(block.figures.values())], []))
+                yield from self._block(block.as_table())
             case Table():
                 rule = "|" + "---|" * len(block.header)
                 yield "\n".join([self._row(block.header), rule, *map(self._row, block.rows)])

@@ -9,23 +9,27 @@ from advisor.catalog.scenarios import scenario_toml
 from advisor.domain.claim import Audit
 from advisor.domain.figure import sources_of
 from advisor.domain.figure_text import listed
-from advisor.domain.recommendation import SHORTLIST_LENGTH, Recommendation, WorkloadResult
+from advisor.domain.recommendation import Recommendation, WorkloadResult
 from advisor.domain.scenario import Workload
 from advisor.report import (
-    claims,
-    comparison,
     cost,
     grounds,
+    inputs,
     judgements,
+    launch,
+    memo_claims,
     next_steps,
+    performance,
     profile,
+    ranking,
+    rejections,
     rubrics,
-    service,
+    sureness,
 )
-from advisor.report.citations import Chart, with_sources
-from advisor.report.document import Block, Bullets, Section, Table, Text
+from advisor.report.citations import with_sources
+from advisor.report.document import Block, Bullets, Chart, Section, Table, Text
 from advisor.report.memo_cover import decision_of, joint_decision
-from advisor.report.sureness import sureness_sections, sweep_sections
+from advisor.report.naming import placed
 from advisor.report.tiers import tiers_section
 
 CHAPTERS = (
@@ -115,17 +119,17 @@ def _shared_sections(answer: Recommendation, audits: list[Audit]) -> Filed:
     listed_hardware = f"{listed(answer.hardware_facts)}. " * any(
         not x.owned for x in answer.scenario.hardware
     )
-    hardware = Text(listed_hardware + grounds.ownership_text(answer), label="Hardware")
+    hardware = Text(listed_hardware + inputs.ownership_text(answer), label="Hardware")
     yield REQUIREMENTS, Section("", [hardware])
     if answer.tiers:
         yield OPTIONS, replace(tiers_section(answer, answer.tiers), title="All workloads together")
-    yield CLAIMS, claims.verdicts_section(audits)
+    yield CLAIMS, memo_claims.verdicts_section(audits)
     if doubts := judgements.unsupported_claims(audits):
         yield LIMITS, Section("Vendor claims" * bool(answer.workloads[1:]), [Bullets(doubts)])
     yield LIMITS, replace(grounds.limits_section(), title="Not modelled, and other limits")
-    yield ASSUMPTIONS, _untitled(grounds.assumptions_section(answer))
-    yield from ((APPENDIX, each) for each in claims.memo_sections(audits))
-    yield APPENDIX, replace(grounds.hardware_section(answer), title="Hardware" * bool(audits))
+    yield ASSUMPTIONS, _untitled(inputs.assumptions_section(answer))
+    yield from ((APPENDIX, each) for each in memo_claims.appendix_sections(audits))
+    yield APPENDIX, replace(inputs.hardware_section(answer), title="Hardware" * bool(audits))
 
 
 def _untitled(section: Section) -> Section:
@@ -155,13 +159,13 @@ class _Workload:
         self.answer, self.workload, self.result = answer, workload, result
         self.is_alone = len(answer.workloads) == 1
         self.rows = ROWS_IN_BODY if self.is_alone else ROWS_IN_BODY_OF_SEVERAL
-        self.shown = comparison.placed(result)
+        self.shown = placed(result)
 
     def sections(self) -> Filed:
         answer, workload, result = self.answer, self.workload, self.result
         decision = decision_of(answer, workload, result)
         yield (COVER, decision) if self.is_alone else (APPENDIX, replace(decision, title="Decision"))
-        yield REQUIREMENTS, _untitled(grounds.requirements_section(workload, result))
+        yield REQUIREMENTS, _untitled(inputs.requirements_section(workload, result))
         scale = [Text(judgements.NOTE, "note")] * bool(self.shown and result is answer.workloads[0])
         yield JUDGEMENTS, Section("", [judgements.judgements_table(workload, result), *scale])
         if doubts := judgements.unsupported(result):
@@ -183,14 +187,14 @@ class _Workload:
         answer, workload, result = self.answer, self.workload, self.result
         # One row over is not worth a table in the appendix.
         rows = self.rows + (len(self.shown) == self.rows + 1)
-        leaders, chart = _split(comparison.options_section(answer, workload, result, self.shown[:rows]))
+        leaders, chart = _split(ranking.options_section(answer, workload, result, self.shown[:rows]))
         if self.is_alone and result.options[1:]:
             yield COVER, chart
         yield OPTIONS, Section("", leaders.blocks[:1])
         note = "Latencies are at the peak load, with the spares out of service."
         if rest := self.shown[rows:]:
             note += f" These lead {len(result.options):,} feasible options; the appendix has more."
-            further = comparison.options_section(answer, workload, result, rest).blocks[:1]
+            further = ranking.options_section(answer, workload, result, rest).blocks[:1]
             yield APPENDIX, Section("Further options", further)
         if self.is_alone:
             yield OPTIONS, Section("", [Text(note, "note")])
@@ -199,7 +203,7 @@ class _Workload:
         yield from ((PERFORMANCE, each) for each in profile.load_sections(workload, result))
 
     def _ruled_out(self) -> Filed:
-        section = grounds.rejections_section(self.result)
+        section = rejections.rejections_section(self.result)
         table, *notes = section.blocks
         if not isinstance(table, Table) or len(table.rows) <= self.rows:
             yield OPTIONS, section
@@ -217,7 +221,7 @@ class _Workload:
         yield from ((COST, each) for each in cost.baseline_sections(result, self.shown[: self.rows]))
         yield from ((self._or_appendix(COST), each) for each in cost.unpriced_sections(result, False))
         yield LOCK_IN, Section("", [rubrics.weakest_table(self.shown)])
-        for section in sureness_sections(result):
+        for section in sureness.sureness_sections(result):
             yield self._or_appendix(JUDGEMENTS), replace(section, title="What would change the answer")
         yield PROOF, Section("", [next_steps.gates_table(result)])
         yield from ((self._or_appendix(PROOF), each) for each in next_steps.probe_sections(result))
@@ -226,15 +230,14 @@ class _Workload:
     def _details(self) -> Iterator[Section]:
         answer, result, shown = self.answer, self.result, self.shown
         leaders = shown[: DETAILED if self.is_alone else self.rows]
-        chart = profile.score_chart(answer, result.name, shown[:SHORTLIST_LENGTH])
-        yield comparison.scores_section(answer, shown, chart)
+        yield ranking.scores_section(answer, result.name, shown)
         yield profile.memory_section(result.name, [each for each in shown if each[1].profile])
-        yield service.percentiles_section(leaders)
+        yield performance.percentiles_section(leaders)
         if self.is_alone:
-            yield from service.scaling_sections(self.workload, shown[:1])
-            yield from service.bounds_sections(leaders)
+            yield from performance.scaling_sections(self.workload, shown[:1])
+            yield from performance.bounds_sections(leaders)
         yield cost.lines_section(answer, leaders)
         yield replace(cost.workings_section(result.options[0]), title="How each cost is worked out")
-        yield from sweep_sections(result)
+        yield from sureness.sweep_sections(result)
         yield replace(rubrics.rubric_section(shown), title="Lock-in and operations, line by line")
-        yield comparison.launch_section(shown[:2], composed=1)
+        yield launch.launch_section(shown[:2], composed=1)

@@ -1,16 +1,33 @@
-"""How options, limits and the horizon are named, wherever they are shown."""
+"""How options, their places and the horizon are named, wherever they are shown."""
 
 from advisor.domain.figure import Figure, estimated
 from advisor.domain.figure_text import counted, number_text
 from advisor.domain.outlook import Capacity
 from advisor.domain.precision import SIXTEEN_BIT
-from advisor.domain.recommendation import Option, Recommendation, WorkloadResult
+from advisor.domain.recommendation import Option, Recommendation, Rejection, WorkloadResult, shortlist
 from advisor.domain.scenario import Workload
 from advisor.report.document import Cell
 
+Placed = list[tuple[int, Option]]  # each with its place in the ranking, from 1
+EVIDENCE_LABELS = {
+    "own": "your own runs",
+    "device": "this device",
+    "class": "similar runs",
+    "none": "no like run",
+}
 
-def option_name(option: Option) -> str:
+
+def placed(result: WorkloadResult, everything: bool = False) -> Placed:
+    places = range(len(result.options)) if everything else shortlist(result.options)
+    return [(place + 1, result.options[place]) for place in places]
+
+
+def option_name(option: Option | Rejection) -> str:
     return f"{option.framework_name} on {option.hardware_name}"
+
+
+def placed_name(place: int, option: Option) -> str:
+    return f"{place}. {option_name(option)}"
 
 
 def fleet_name(option: Option) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from advisor.domain.figure import Figure
 from advisor.domain.figure_text import number_text
-from advisor.report.document import CurveChart, CurvePanel, IntervalChart, Panel, StackChart
+from advisor.report.document import Chart, CurveChart, CurvePanel, IntervalChart, Panel, StackChart
 
 Shapes = dict[str, Any]
 FAR_OFF_THE_AXIS = 50  # an overloaded fleet's latency is cut to this, which keeps the slope of its line
@@ -21,7 +21,7 @@ def ticks(start: float, end: float, most: int) -> list[tuple[float, str]]:
     return [((x - start) / (end - start), number_text(x / scale, 4) + suffix * bool(x)) for x in values]
 
 
-def shapes_of(chart: IntervalChart | CurveChart | StackChart) -> Shapes:
+def shapes_of(chart: Chart) -> Shapes:
     match chart:
         case IntervalChart():
             return {"kind": "intervals", "labels": chart.labels, "panels": list(map(_bars, chart.panels))}

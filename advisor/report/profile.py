@@ -1,14 +1,20 @@
-"""The leading options side by side, under rising load, and in their memory and scores."""
+"""The leading options side by side, under rising load, and in their memory."""
 
 from collections.abc import Callable
 
-from advisor.domain.figure import Figure, Provenance, estimated
+from advisor.domain.figure import Figure, Provenance
 from advisor.domain.figure_text import to_digits
-from advisor.domain.recommendation import CRITERION_LABELS, Option, Recommendation, WorkloadResult
+from advisor.domain.recommendation import Option, Recommendation, WorkloadResult
 from advisor.domain.scenario import Workload
-from advisor.report.comparison import EVIDENCE_LABELS, Placed
 from advisor.report.document import Cell, Curve, CurveChart, CurvePanel, Section, StackChart, Table
-from advisor.report.naming import horizon_text, option_name, percentile_text, setup_text
+from advisor.report.naming import (
+    EVIDENCE_LABELS,
+    Placed,
+    horizon_text,
+    percentile_text,
+    placed_name,
+    setup_text,
+)
 
 LOAD_LABELS = {"requests/s": "Requests a second", "users": "Users", "at once": "Requests at once"}
 
@@ -55,7 +61,7 @@ def load_sections(workload: Workload, result: WorkloadResult) -> list[Section]:
     def panel(title: str, metric: str, limit: float) -> CurvePanel:
         curves = [
             Curve(
-                f"{curve.place}. {option_name(result.options[curve.place - 1])}",
+                placed_name(curve.place, result.options[curve.place - 1]),
                 [point.load for point in curve.points],
                 [getattr(point, metric) for point in curve.points],
                 [
@@ -87,10 +93,6 @@ def load_sections(workload: Workload, result: WorkloadResult) -> list[Section]:
     return [Section("Latency against load", [chart])]
 
 
-def _labels(shown: Placed) -> list[str]:
-    return [f"{place}. {option_name(option)}" for place, option in shown]
-
-
 def _rounded(size: Figure) -> Figure:
     """No size of memory is estimated to better than this."""
     is_estimate = size.provenance is Provenance.ESTIMATE
@@ -104,14 +106,15 @@ def _rounded(size: Figure) -> Figure:
 
 
 def memory_section(name: str, shown: Placed) -> Section:
+    labels = [placed_name(*each) for each in shown]
     memories = [{name: _rounded(size) for name, size in option.memory.items()} for _, option in shown]
     rows: list[list[Cell]] = [
-        [label, *memory.values()] for label, memory in zip(_labels(shown), memories, strict=True)
+        [label, *memory.values()] for label, memory in zip(labels, memories, strict=True)
     ]
     _, *parts, _ = memories[0]  # between the whole, and the share of one request
     chart = StackChart(
         f"memory {name}",
-        _labels(shown),
+        labels,
         {part: [memory[part] for memory in memories] for part in parts},
         "GiB on each device",
         "All are estimates.",
@@ -121,16 +124,3 @@ def memory_section(name: str, shown: Placed) -> Section:
         [chart, Table(["Option", *memories[0]], rows, [1, 0, 0, 0, 0, 0])],
         is_essential=True,
     )
-
-
-def score_chart(answer: Recommendation, name: str, shown: Placed) -> StackChart:
-    def points(option: Option, criterion: str, share: float) -> Figure:
-        score = option.score_figures[criterion]
-        return estimated(score.known * share, "points", "its score x its weight", score.sources)
-
-    parts = {
-        CRITERION_LABELS[criterion]: [points(option, criterion, share) for _, option in shown]
-        for criterion, share in answer.scenario.weights.shares.items()
-    }
-    caption = "Each part is an estimated score times its weight."
-    return StackChart(f"scores {name}", _labels(shown), parts, "Weighted score, out of 100", caption)

@@ -1,12 +1,10 @@
 """The decision where nothing is feasible: why, and what would work."""
 
 from advisor.domain.figure_text import listed
-from advisor.domain.recommendation import (
-    Recommendation,
-    WorkloadResult,
-)
+from advisor.domain.recommendation import Recommendation, WorkloadResult
 from advisor.domain.sentence import Sentence
 from advisor.report.document import Block, Bullets, Text
+from advisor.report.naming import option_name
 
 
 def refusal_blocks(answer: Recommendation, result: WorkloadResult) -> list[Block]:
@@ -26,7 +24,7 @@ def refusal_blocks(answer: Recommendation, result: WorkloadResult) -> list[Block
     )
     blocks: list[Block] = [Text(f"Nothing meets {unmet} for {result.model_name} {where}.", "lead")]
     if limit:
-        nearest = f"The nearest miss is {limit.framework_name} on {limit.hardware_name}."
+        nearest = f"The nearest miss is {option_name(limit)}."
         blocks.append(Text(Sentence(nearest, " ", limit.reason), label="Why"))
     if most := max(result.owned_capacity, key=lambda each: each.load_to_plan_on.known, default=None):
         text = (

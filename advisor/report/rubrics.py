@@ -1,6 +1,6 @@
 """Every line of the lock-in and operations scores."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain
 
 from advisor.decision.rubrics import UNSOURCED_POINTS
@@ -10,6 +10,7 @@ from advisor.domain.recommendation import CRITERION_LABELS, Option
 from advisor.domain.rubric import RubricLine
 from advisor.domain.sentence import Sentence, sourced
 from advisor.report.document import Block, Cell, Section, Table, Text
+from advisor.report.naming import Placed, placed_name
 
 COLUMNS = 3
 NOTE = (
@@ -18,11 +19,11 @@ NOTE = (
 )
 
 
-def rubric_section(shown: Sequence[tuple[int, Option]], everything: bool = False) -> Section:
+def rubric_section(shown: Placed, everything: bool = False) -> Section:
     """The best option of each framework; without `everything`, of the leading frameworks only."""
     columns = _best_of_each_framework(shown)[: None if everything else COLUMNS]
     # Desktops and servers are scored on different lines, so they share no table.
-    by_lines: dict[tuple[str, ...], list[tuple[int, Option]]] = {}
+    by_lines: dict[tuple[str, ...], Placed] = {}
     for place, option in columns:
         by_lines.setdefault(tuple(line.label for line in option.rubric), []).append((place, option))
     blocks: list[Block] = [
@@ -38,7 +39,7 @@ def rubric_section(shown: Sequence[tuple[int, Option]], everything: bool = False
     return Section("Lock-in and operations", [*blocks, Text(NOTE, "note"), Text(leaving, "note")])
 
 
-def weakest_table(shown: Sequence[tuple[int, Option]]) -> Table:
+def weakest_table(shown: Placed) -> Table:
     """The leading frameworks' two scores, each with the line that costs it the most points."""
     rows: list[list[Cell]] = [
         [
@@ -65,12 +66,12 @@ def _weakest(option: Option, criterion: str) -> str:
     return sourced(f"{line.label}\n{_cells(line)[0]}", [line.fact.source if line.fact else None])
 
 
-def _best_of_each_framework(shown: Sequence[tuple[int, Option]]) -> list[tuple[int, Option]]:
+def _best_of_each_framework(shown: Placed) -> Placed:
     best = {option.framework_name: (place, option) for place, option in reversed(shown)}
     return sorted(best.values(), key=lambda placed: placed[0])
 
 
-def _table(columns: list[tuple[int, Option]]) -> Table:
+def _table(columns: Placed) -> Table:
     options = [option for _, option in columns]
     rows: list[list[Cell]] = []
     for criterion in ("lock_in", "ops_cost"):
@@ -83,7 +84,7 @@ def _table(columns: list[tuple[int, Option]]) -> Table:
     rows.append(_row("Work to leave it", ((option.leaving_weeks, "") for option in options)))
     header = ["Line and weight"]
     for place, option in columns:
-        header += [f"{place}. {option.framework_name} on {option.hardware_name}", "Points"]
+        header += [placed_name(place, option), "Points"]
     return Table(header, rows, [1, *[1, 0] * len(options)])
 
 

@@ -2,12 +2,7 @@
 
 from advisor.domain.figure import estimated
 from advisor.domain.figure_text import counted
-from advisor.domain.recommendation import (
-    Option,
-    Recommendation,
-    Rejection,
-    WorkloadResult,
-)
+from advisor.domain.recommendation import Option, Recommendation, Rejection, WorkloadResult
 from advisor.domain.scenario import Workload
 from advisor.domain.sentence import Sentence
 from advisor.report.naming import is_baseline, option_name
@@ -72,7 +67,7 @@ def unpriced_text(answer: Recommendation, result: WorkloadResult) -> str | None:
 
 
 def migration_text(result: WorkloadResult, today: Option | Rejection) -> str:
-    first, name = result.options[0], f"{today.framework_name} on {today.hardware_name}"
+    first, name = result.options[0], option_name(today)
     if isinstance(today, Rejection):
         return Sentence(f"{name}, which you run, cannot serve this workload. ", today.reason)
     if is_baseline(result, first):

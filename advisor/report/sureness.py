@@ -125,8 +125,7 @@ def sweep_sections(result: WorkloadResult) -> list[Section]:
     )
     blocks += [_flips_table(list(sureness.flips), "Flips the answer")] if sureness.flips else []
     note = (
-        "One input moves at a time. Weights are tried on every option, "
-        "prices on the leaders, and loads on the "
-        "nearest rivals, which are sized again."
+        "One input moves at a time. Weights are tried on every option, prices on the leaders, "
+        "and loads on the nearest rivals, which are sized again."
     )
     return [Section("Sweep", [*blocks, Text(note, "note")])]

@@ -10,8 +10,7 @@ from advisor.report.naming import horizon_text
 LEVEL_POINTS = 1  # plans nearer than this are not told apart
 NOTE = (
     "The largest workload chooses first, unless that leaves another with no option. The others may use the "
-    "devices and the room that it leaves, owned or "
-    "bought, and pay only for what they add."
+    "devices and the room that it leaves, owned or bought, and pay only for what they add."
 )
 
 

@@ -1,13 +1,8 @@
 """The decision in words: what to run, why, how sure, and what to do next."""
 
 from advisor.domain.figure_text import listed
-from advisor.domain.recommendation import (
-    CRITERION_WORDS,
-    Option,
-    Recommendation,
-    WithVendors,
-    WorkloadResult,
-)
+from advisor.domain.model import short_name
+from advisor.domain.recommendation import CRITERION_WORDS, Option, Recommendation, WithVendors, WorkloadResult
 from advisor.domain.scenario import Workload
 from advisor.domain.sentence import Sentence
 from advisor.report.document import Block, KeyFigures, Section, Text
@@ -80,7 +75,7 @@ def _decision(answer: Recommendation, workload: Workload, result: WorkloadResult
 def _lead(answer: Recommendation, result: WorkloadResult) -> str:
     """One sentence: what, on what, at what cost, how sure, and why."""
     first, *others = result.options
-    model = result.model_name.rpartition("/")[2] or result.model_name
+    model = short_name(result.model_name)
     aside = f" (of {first.devices_to_buy:,} to buy)" if first.devices_to_buy > first.devices else ""
     aside += " that another workload leaves free" * uses_room_left(first)
     choice = f"Run {model} with {fleet_name(first)}{aside}, "

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from advisor.catalog.frameworks import framework_name
 from advisor.catalog.hardware import hardware_name
-from advisor.decision.audit.grounds import Grounds, departures
+from advisor.decision.audit.departures import departures
+from advisor.decision.audit.grounds import Grounds
 from advisor.decision.audit.side import NEEDED, Side
 from advisor.decision.audit.speed import SpeedAudit, mean_metric
 from advisor.decision.audit.wording import claimed_figure
@@ -13,6 +14,7 @@ from advisor.domain.claim import Check, Nearby
 from advisor.domain.figure_text import number_text, tagged_text
 from advisor.domain.likeness import CONDITION_LABELS, condition_text, run_conditions_text
 from advisor.domain.measurement import METRIC_LABELS, METRIC_UNITS, THROUGHPUT, Measurement
+from advisor.domain.model import short_name
 from advisor.domain.units import GB, TERA, size_text
 from advisor.performance.ceiling import least_read_bytes
 
@@ -28,7 +30,7 @@ def _check(audit: SpeedAudit, metric: str, source: str | None) -> Check:
     nearest = tuple(_nearby(side, run, metric) for run in audit.grounds.nearest_runs(side, metric))
     arithmetic = tuple(_arithmetic(audit, metric))
     if verdict == "unverifiable":
-        reason = " ".join([reason, *_batch_needed(side, metric, value), nearest_text(nearest)])
+        reason = " ".join([reason, *_batch_needed(side, metric, value), _nearest_text(nearest)])
     return Check(
         metric=metric,
         verdict=verdict,
@@ -45,7 +47,7 @@ def _has_definite_ceiling(side: Side) -> bool:
     return set(side.missing) <= {NEEDED["framework"]}
 
 
-def nearest_text(nearest: tuple[Nearby, ...]) -> str:
+def _nearest_text(nearest: tuple[Nearby, ...]) -> str:
     if not nearest:
         return "No independent run is near enough to show."
     first = nearest[0]
@@ -64,7 +66,7 @@ def _nearby(side: Side, run: Measurement, metric: str) -> Nearby:
         label=f"{run.publisher or run.source}, {run.date or 'undated'}: "
         f"{framework_name(run.framework)} on {hardware_name(run.hardware)}",
         figure=run.known_figure(metric),
-        conditions=f"{run.model.rpartition('/')[2]}, {condition_text(run.precision)}, "
+        conditions=f"{short_name(run.model)}, {condition_text(run.precision)}, "
         f"{run_conditions_text(run)}; {standing}",
     )
 
@@ -87,9 +89,8 @@ def _batch_needed(side: Side, metric: str, value: float) -> Iterator[str]:
     if passes and metric == THROUGHPUT and value > passes[2] and is_open:
         on = "" if side.tp else " on one device"
         yield (
-            f"For one stream{on} it is impossible: {number_text(value, 3)} "
-            "tokens/s needs a steady batch of at "
-            f"least {math.ceil(value / passes[2]):,}, before any cache is read or prompt is processed."
+            f"For one stream{on} it is impossible: {number_text(value, 3)} tokens/s needs a steady batch of "
+            f"at least {math.ceil(value / passes[2]):,}, before any cache is read or prompt is processed."
         )
 
 
@@ -112,9 +113,8 @@ def _arithmetic(audit: SpeedAudit, metric: str) -> Iterator[str]:
     elif limit.is_compute:
         yield (
             f"Each token takes {number_text(ceiling.flops_per_token / 1e9, 3)} billion operations, on "
-            f"{side.devices} x {number_text((ceiling.peak_flops or 0) / TERA, 4)} "
-            "TFLOPS at peak. So the best "
-            f"{METRIC_LABELS[metric]} is {tagged_text(best)}."
+            f"{side.devices} x {number_text((ceiling.peak_flops or 0) / TERA, 4)} TFLOPS at peak. "
+            f"So the best {METRIC_LABELS[metric]} is {tagged_text(best)}."
         )
     else:
         yield f"With the cache read too, the best {METRIC_LABELS[metric]} is {tagged_text(best)}."

@@ -1,7 +1,8 @@
 """A claimed efficiency of tensor or pipeline parallelism: throughput over that of linear scaling."""
 
 from advisor.decision.audit.grounds import Grounds
-from advisor.decision.audit.ratio import PAIRS_SHOWN, pair_mark, ratio_check, stated_conditions
+from advisor.decision.audit.pairs import PAIRS_SHOWN, pair_mark, stated_conditions
+from advisor.decision.audit.ratio import ratio_check
 from advisor.decision.audit.side import NEEDED, Side
 from advisor.decision.audit.wording import ask_text, claimed_figure, times_text
 from advisor.domain.claim import Check, Nearby
@@ -22,9 +23,7 @@ def efficiency_check(
             f"{share:.0%} on {side.devices} devices against {baseline.devices} is "
             f"{times_text(ratio)} the throughput."
         )
-        return check.model_copy(
-            update={"reason": f"{sum_text} {check.reason}", "arithmetic": (sum_text, *check.arithmetic)}
-        )
+        return check.after_step(sum_text)
     nearest = _measured(side, "tp" if metric == "tensor_efficiency" else "pp", grounds)
     reason = ask_text([*side.missing, f"{NEEDED['tp']} that it is measured against"])
     if nearest:

@@ -4,8 +4,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from advisor.decision.audit.grounds import Grounds
+from advisor.decision.audit.room import hardware_text, misfit
 from advisor.decision.audit.side import Side
-from advisor.decision.audit.wording import ask_text, hardware_text, misfit, times_text
+from advisor.decision.audit.wording import ask_text, times_text
 from advisor.domain.base import InputError
 from advisor.domain.claim import Verdict
 from advisor.domain.figure import Figure, estimated, sources_of
@@ -124,18 +125,17 @@ class SpeedAudit:
             most = 1000 * load.concurrency * load.output_tokens / reply_ms
             if claimed[metric] > COHERENCE * most:
                 return (
-                    f"At the claimed latencies, {load.concurrency:,} at once give at "
-                    f"most {number_text(most, 3)} "
-                    "output tokens/s. The claim may count input tokens, or come from another run."
+                    f"At the claimed latencies, {load.concurrency:,} at once give at most "
+                    f"{number_text(most, 3)} output tokens/s. "
+                    "The claim may count input tokens, or come from another run."
                 )
         if metric == "ttft_ms" and decoding_ms and self.ceiling:
             decoding = load.concurrency * decoding_ms / reply_ms
             fitting = self.ceiling.sequences_that_fit(load.input_tokens)
             if decoding > COHERENCE * max(fitting, 1):
                 return (
-                    f"These latencies mean that {decoding:,.0f} requests decode at "
-                    "once, but the memory holds the "
-                    f"prompts of {fitting:,.0f} at most."
+                    f"These latencies mean that {decoding:,.0f} requests decode at once, "
+                    f"but the memory holds the prompts of {fitting:,.0f} at most."
                 )
         return None
 

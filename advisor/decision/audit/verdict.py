@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import get_args
 
 from advisor.decision.audit.absolute import speed_checks
-from advisor.decision.audit.capacity import users_check
-from advisor.decision.audit.grounds import Grounds, shape_of
-from advisor.decision.audit.memory import cache_check, cache_ratio_check
+from advisor.decision.audit.departures import shape_of
+from advisor.decision.audit.grounds import Grounds
+from advisor.decision.audit.kv_cache import cache_check, cache_ratio_check
 from advisor.decision.audit.operations import availability_check, cost_check
 from advisor.decision.audit.ratio import ratio_check
+from advisor.decision.audit.room import fewest_devices_text
 from advisor.decision.audit.scaling import efficiency_check
 from advisor.decision.audit.side import Side, side_of
-from advisor.decision.audit.wording import fewest_devices_text
+from advisor.decision.audit.users import users_check
 from advisor.domain.base import faults_in
 from advisor.domain.claim import CLAIMED_LABELS, COSTS, EFFICIENCIES, Audit, Check, Claim, Verdict
 from advisor.domain.figure_text import capitalised, listed

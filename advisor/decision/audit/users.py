@@ -15,6 +15,7 @@ from advisor.domain.figure import Figure, assumed, estimated
 from advisor.domain.figure_text import number_text
 from advisor.domain.hardware import Device
 from advisor.domain.measurement import THROUGHPUT
+from advisor.domain.model import short_name
 from advisor.domain.units import GB, size_text
 from advisor.performance.ceiling import least_cache_bytes
 
@@ -50,9 +51,7 @@ def users_check(side: Side, users: int, grounds: Grounds, source: str | None) ->
     (check,) = speed_checks(
         side.changed(concurrency=users) if is_complete else side, {THROUGHPUT: demand}, grounds, source
     )
-    return check.model_copy(
-        update={"reason": f"{sum_text} {check.reason}", "arithmetic": (sum_text, *check.arithmetic)}
-    )
+    return check.after_step(sum_text)
 
 
 def _when_it_holds(side: Side, users: int, grounds: Grounds) -> Workings | None:
@@ -115,7 +114,7 @@ def _example_row(side: Side, users: int, grounds: Grounds) -> tuple[str | Figure
     model, tokens = ceiling.model, side.cached_tokens
     cache_bytes = users * least_cache_bytes(model, tokens, side.stated.kv_precision or "fp16")
     cache = estimated(cache_bytes / GB, "GB", "bytes per token x context x users", model.sources)
-    start = (model.name.rpartition("/")[2], assumed(tokens, "tokens"), cache)
+    start = (short_name(model.name), assumed(tokens, "tokens"), cache)
     if cache_bytes + ceiling.stored_bytes > ceiling.memory_bytes:
         return (*start, "", f"never from memory, which is {size_text(ceiling.memory_bytes)}")
     try:

@@ -1,11 +1,10 @@
-"""The service under load: percentiles, goodput, and what larger replicas bring."""
+"""An option's speed in detail: percentiles, goodput, what bounds it, and what larger replicas bring."""
 
 from advisor.domain.figure_text import capitalised, counted
 from advisor.domain.recommendation import Layout, Option
 from advisor.domain.scenario import Workload
-from advisor.report.comparison import Placed
 from advisor.report.document import Block, Cell, Section, Table, Text
-from advisor.report.naming import option_name, percentile_text
+from advisor.report.naming import Placed, option_name, percentile_text, placed_name
 
 METRIC_LABELS = {"ttft_ms": "TTFT", "tpot_ms": "TPOT", "e2e_ms": "Whole reply"}
 
@@ -42,9 +41,8 @@ def bounds_sections(shown: Placed) -> list[Section]:
         for place, option in explained
     ]
     note = (
-        "Shares of the median time per output token, at the peak load. The "
-        "largest bounds an option's usual "
-        "speed. Its tails, and so its size, may still be set by bursts of prompts."
+        "Shares of the median time per output token, at the peak load. The largest bounds an option's "
+        "usual speed. Its tails, and so its size, may still be set by bursts of prompts."
     )
     table = Table(["#", "Option", *map(capitalised, terms)], rows, [0, 2, *[1] * len(terms)])
     return [Section("What bounds it", [table, Text(note, "note")])]
@@ -65,7 +63,7 @@ def scaling_sections(workload: Workload, shown: Placed) -> list[Section]:
     for place, option in shown:
         if option.scaling:
             rows = [_layout_row(option, layout) for layout in option.scaling]
-            blocks.append(Text(f"{place}. {option_name(option)}, {option.precision}", "subheading"))
+            blocks.append(Text(f"{placed_name(place, option)}, {option.precision}", "subheading"))
             blocks.append(Table(header, rows, [1, 0, 0, 0, 0, 0, 0]))
     note = (
         "Each row is one replica. Speed-up is that of a median reply, against the first row. Efficiency is "

@@ -1,11 +1,12 @@
 """A claimed need for KV cache, against what the model's shape requires."""
 
 from advisor.catalog.models.catalogue import catalogue_model, entries
+from advisor.decision.audit.room import misfit
 from advisor.decision.audit.side import NEEDED, Side
-from advisor.decision.audit.wording import ask_text, claimed_figure, misfit, times_text
+from advisor.decision.audit.wording import ask_text, claimed_figure, times_text
 from advisor.domain.claim import Check, Nearby, Verdict
 from advisor.domain.figure import Figure, estimated
-from advisor.domain.model import Model
+from advisor.domain.model import Model, short_name
 from advisor.domain.units import GB, size_text
 from advisor.performance.ceiling import USUAL_NARROWEST_KV, least_cache_bytes
 
@@ -119,7 +120,7 @@ def _sum_text(side: Side, model: Model, need_bytes: float) -> str:
     sliding = " with its sliding window" if min(windows, default=tokens) < tokens else ""
     per_token = need_bytes / max(tokens * requests, 1)
     return (
-        f"{model.name.rpartition('/')[2]}{sliding}, "
+        f"{short_name(model.name)}{sliding}, "
         f"{side.stated.kv_precision or '16-bit'} cache: {per_token:,.0f} B/token "
         f"x {tokens:,.0f} tokens x {requests:,} = {size_text(need_bytes)}."
     )

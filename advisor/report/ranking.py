@@ -1,18 +1,15 @@
-"""The options side by side: performance, scores, cost and how to start them."""
+"""The ranked options: their latencies, cost and chances, and their scores."""
 
-from advisor.domain.figure_text import number_text
+from advisor.domain.figure import Figure, estimated
 from advisor.domain.recommendation import (
     CRITERION_LABELS,
     SHORTLIST_LENGTH,
     Option,
     Recommendation,
     WorkloadResult,
-    shortlist,
 )
 from advisor.domain.scenario import Workload
 from advisor.report.document import (
-    Block,
-    Bullets,
     Cell,
     IntervalChart,
     Panel,
@@ -21,31 +18,20 @@ from advisor.report.document import (
     Table,
     Text,
 )
-from advisor.report.launch import launch_blocks
 from advisor.report.naming import (
+    EVIDENCE_LABELS,
+    Placed,
     devices_figure,
     horizon_text,
     option_name,
     percentile_text,
+    placed_name,
     setup_text,
     standing_text,
 )
 
-Placed = list[tuple[int, Option]]
-EVIDENCE_LABELS = {
-    "own": "your own runs",
-    "device": "this device",
-    "class": "similar runs",
-    "none": "no like run",
-}
 
-
-def placed(result: WorkloadResult, everything: bool = False) -> Placed:
-    places = range(len(result.options)) if everything else shortlist(result.options)
-    return [(place + 1, result.options[place]) for place in places]
-
-
-def place_text(place: int, option: Option) -> str:
+def _place_text(place: int, option: Option) -> str:
     return f"{place}{' tie' if option.ties_with_first else ''}"
 
 
@@ -65,7 +51,7 @@ def options_section(
     ]
     rows: list[list[Cell]] = [
         [
-            place_text(place, option),
+            _place_text(place, option),
             f"{option_name(option)}\n{setup_text(option)}{standing_text(result, option)}",
             devices_figure(option),
             option.ttft_ms,
@@ -76,7 +62,7 @@ def options_section(
         ]
         for place, option in shown
     ]
-    blocks: list[Block] = [Table(header, rows, [0, 1, 0, 0, 0, 0, 0, 0])]
+    table = Table(header, rows, [0, 1, 0, 0, 0, 0, 0, 0])
     note = (
         "Each row is the configuration with the fewest devices. Latencies are at the peak load with the "
         "spares out of service, so an option with more devices can look faster. The order is that of fleets "
@@ -84,10 +70,15 @@ def options_section(
     )
     if len(shown) < len(result.options):
         note += f" Of {len(result.options):,} options, these are the leaders and the best on other devices."
-    charted = shown[:SHORTLIST_LENGTH]
-    chart = IntervalChart(
-        result.name,
-        [f"{place}. {option_name(option)}" for place, option in charted],
+    chart = _options_chart(answer, workload, result.name, shown[:SHORTLIST_LENGTH])
+    return Section("Options", [table, Text(note, "note"), chart], is_essential=True)
+
+
+def _options_chart(answer: Recommendation, workload: Workload, key: str, charted: Placed) -> IntervalChart:
+    percentile, horizon = percentile_text(workload), horizon_text(answer)
+    return IntervalChart(
+        key,
+        [placed_name(place, option) for place, option in charted],
         [
             Panel(f"TTFT {percentile}, ms", [option.ttft_ms for _, option in charted], workload.slo.ttft_ms),
             Panel(f"TPOT {percentile}, ms", [option.tpot_ms for _, option in charted], workload.slo.tpot_ms),
@@ -95,7 +86,6 @@ def options_section(
         ],
         "All are estimates. Bars are 80% intervals, and a dashed line is the SLO.",
     )
-    return Section("Options", [*blocks, Text(note, "note"), chart], is_essential=True)
 
 
 def _score_cell(option: Option, criterion: str) -> Cell:
@@ -103,7 +93,7 @@ def _score_cell(option: Option, criterion: str) -> Cell:
     return "no price\nno points" if is_unpriced else option.score_figures[criterion]
 
 
-def scores_section(answer: Recommendation, shown: Placed, chart: StackChart) -> Section:
+def scores_section(answer: Recommendation, key: str, shown: Placed) -> Section:
     shares = answer.scenario.weights.shares
     header = [
         "#",
@@ -114,7 +104,7 @@ def scores_section(answer: Recommendation, shown: Placed, chart: StackChart) -> 
     ]
     rows: list[list[Cell]] = [
         [
-            place_text(place, option),
+            _place_text(place, option),
             option_name(option),
             *(_score_cell(option, name) for name in shares),
             option.total_score,
@@ -126,6 +116,7 @@ def scores_section(answer: Recommendation, shown: Placed, chart: StackChart) -> 
         "Scores run from 0 to 100 and higher is better, so a high lock-in score means easy to leave. The "
         "weights are assumptions. The TCO score leaves out the staff and set-up that any first stack takes."
     )
+    chart = _score_chart(answer, key, shown[:SHORTLIST_LENGTH])
     return Section(
         "Scores",
         [chart, Table(header, rows, [0, 1, 0, 0, 0, 0, 0, 0]), Text(note, "note")],
@@ -133,14 +124,15 @@ def scores_section(answer: Recommendation, shown: Placed, chart: StackChart) -> 
     )
 
 
-def launch_section(shown: Placed, composed: int) -> Section:
-    """The first `composed` options come with their Compose file."""
-    blocks: list[Block] = []
-    for index, (place, option) in enumerate(shown):
-        blocks.append(Text(f"{place}. {option_name(option)}: {setup_text(option)}", "subheading"))
-        if doubts := [*option.unverified, *option.caveats]:
-            blocks.append(Bullets(doubts))
-        blocks += launch_blocks(option, with_compose=index < composed)
-    context = number_text(shown[0][1].context_tokens, 9)
-    note = f"Each command starts one replica on 127.0.0.1, for requests of up to {context} tokens."
-    return Section("Launch and caveats", [Text(note, "note"), *blocks], is_essential=True)
+def _score_chart(answer: Recommendation, key: str, shown: Placed) -> StackChart:
+    def points(option: Option, criterion: str, share: float) -> Figure:
+        score = option.score_figures[criterion]
+        return estimated(score.known * share, "points", "its score x its weight", score.sources)
+
+    parts = {
+        CRITERION_LABELS[criterion]: [points(option, criterion, share) for _, option in shown]
+        for criterion, share in answer.scenario.weights.shares.items()
+    }
+    caption = "Each part is an estimated score times its weight."
+    labels = [placed_name(*each) for each in shown]
+    return StackChart(f"scores {key}", labels, parts, "Weighted score, out of 100", caption)
