@@ -1,10 +1,8 @@
 """What an engine is given to work with: the spec, the machine, and ways to start programs and report."""
 
 import asyncio
-import os
-import re
 import socket
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import count
@@ -14,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from probes.load.prompts import Prompts
 from probes.machine import Machine
-from probes.processes import SECRET_NAME, Program, started
+from probes.processes import Program, started
 from probes.spec import Spec
 from probes.state import Setup, State
 
@@ -23,7 +21,6 @@ if TYPE_CHECKING:  # the app lists the engines, and need not wait for aiohttp
 
 LOOPBACK = "127.0.0.1"
 HEALTH_POLL_S = 0.2
-FOLDERS = re.compile(r"^(-[\w-]+=|\w+=)?(?:[A-Za-z]:|~|\.\.?)?[/\\](?:.*[/\\])?")
 
 
 class Server(NamedTuple):
@@ -73,24 +70,3 @@ def free_port() -> int:
     with socket.socket() as holder:
         holder.bind((LOOPBACK, 0))
         return int(holder.getsockname()[1])
-
-
-def inherited(prefixes: tuple[str, ...], replaced: Container[str]) -> list[str]:
-    """The user's variables that reach the engine, without secrets."""
-    return [
-        f"{name}={value}"
-        for name, value in sorted(os.environ.items())
-        if name.startswith(prefixes)
-        and name not in replaced
-        and not (SECRET_NAME.search(name) or "@" in value)
-    ]
-
-
-def flags_text(arguments: Iterable[str], variables: Mapping[str, str], prefixes: tuple[str, ...]) -> str:
-    own = [f"{name}={value}" for name, value in variables.items() if name.startswith(prefixes)]
-    return without_folders([*own, *inherited((*prefixes, "OMP_"), variables), *arguments])
-
-
-def without_folders(words: Iterable[str]) -> str:
-    """A folder may name a person."""
-    return " ".join(FOLDERS.sub(r"\1", word) for word in words)

@@ -8,9 +8,8 @@ from contextlib import suppress
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, cast
 
-from platformdirs import user_cache_path
-
-from probes.families import TELEMETRY_OFF, apart, end_family
+from probes.environment import TELEMETRY_OFF, cache_folder
+from probes.families import apart, end_family
 from probes.spec import Spec
 from probes.state import State
 
@@ -20,14 +19,13 @@ ERROR_CHARACTERS = 2000
 class Child:
     def __init__(self, spec: Spec) -> None:
         # Ollama and the exporter write whole models here, and the usual temporary folder may be in memory.
-        cache = user_cache_path("inference-advisor", appauthor=False, ensure_exists=True)
+        (cache := cache_folder()).mkdir(parents=True, exist_ok=True)
         self._work_dir = TemporaryDirectory(prefix="probe-", dir=cache, ignore_cleanup_errors=True)
         self._errors = TemporaryFile()  # noqa: SIM115 - `states` closes it
         variables = {**os.environ, **TELEMETRY_OFF, "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
         if spec.url and not spec.uses_tls:
-            variables["SSL_CERT_FILE"] = (
-                os.devnull
-            )  # aiohttp reads every certificate on import: a fifth of a short run
+            # aiohttp reads every certificate on import, which is a fifth of a short run.
+            variables["SSL_CERT_FILE"] = os.devnull
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "probes", self._work_dir.name],
             stdin=subprocess.PIPE,

@@ -15,17 +15,18 @@ CAUSES = {
     r"(?i)less than desired \w+ memory utilization": (
         "other programs hold part of the memory; stop them, or add --engine-arg=--gpu-memory-utilization=0.5"
     ),
-    r"(?i)out of memory|bad_alloc|failed to allocate|cannot allocate "
-    "memory|larger than the available KV cache"
-    r"|No available memory for the cache|requires more system memory": (
+    r"(?i)out of memory|bad_alloc|failed to allocate|cannot allocate memory"
+    r"|larger than the available KV cache|No available memory for the cache|requires more system memory": (
         "the model and its cache do not fit; try a lower precision, shorter lengths or fewer requests at once"
     ),
-    r"gguf_tensor_to_f16 failed": "OpenVINO cannot read one of this GGUF file's tensor "
-    "types; try Q4_0 or Q8_0",
-    r"torchvision::nms does not exist": "torchvision does not match torch; uninstall it "
-    "from that environment",
-    r"(?i)unknown model architecture|architectures? .* (is|are) not "
-    "supported|unsupported (model )?architecture": (
+    r"gguf_tensor_to_f16 failed": (
+        "OpenVINO cannot read one of this GGUF file's tensor types; try Q4_0 or Q8_0"
+    ),
+    r"torchvision::nms does not exist": (
+        "torchvision does not match torch; uninstall it from that environment"
+    ),
+    r"(?i)unknown model architecture|architectures? .* (is|are) not supported"
+    r"|unsupported (model )?architecture": (
         "this version of the engine does not know the model's architecture; upgrade it"
     ),
     r"(?i)invalid magic|failed to read magic|not within the file bounds|invalid GGUF|HeaderTooLarge": (

@@ -10,15 +10,6 @@ from typing import Any
 import psutil
 
 GRACE_S, POLL_S = 5, 0.05
-TELEMETRY_OFF = {
-    "DO_NOT_TRACK": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "NNCF_CI": "1",
-    "OLLAMA_NO_CLOUD": "1",
-    "OPENVINO_TELEMETRY_OPTOUT": "1",
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "VLLM_NO_USAGE_STATS": "1",
-}
 
 
 def apart() -> dict[str, Any]:

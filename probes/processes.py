@@ -1,7 +1,6 @@
 """Runs an engine or a tool with its output kept, and says why it failed."""
 
 import asyncio
-import os
 import re
 import subprocess
 import time
@@ -10,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from probes.crashes import likely_cause
-from probes.families import POLL_S, TELEMETRY_OFF, apart, end_family
+from probes.environment import engine_environment, without_secrets
+from probes.families import POLL_S, apart, end_family
 from probes.spec import ProbeError, RefusedError
 
 CRASH_S = 2
 LINES_SHOWN, LINE_CHARACTERS = 15, 300
-SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]")
 
 
@@ -51,10 +50,7 @@ class Program:
         return self.log
 
     def failure(self, what: str) -> ProbeError:
-        log = self.log
-        for name, value in os.environ.items():
-            if SECRET_NAME.search(name) and len(value) > 7:
-                log = log.replace(value, "***")
+        log = without_secrets(self.log)
         lines = [f"  {line[:LINE_CHARACTERS]}" for line in log.splitlines() if line.strip()][-LINES_SHOWN:]
         cause = likely_cause(log, self.process.poll())
         return ProbeError(
@@ -71,8 +67,6 @@ def started(
     pids: list[int],
     on_start: Callable[[], None],
 ) -> Iterator[Program]:
-    # An engine that found a key in its environment would ask the probe for it.
-    inherited = {key: value for key, value in os.environ.items() if not key.endswith("_API_KEY")}
     try:
         with log_path.open("wb") as log:
             process = subprocess.Popen(
@@ -80,7 +74,7 @@ def started(
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env=inherited | {"PYTHONUNBUFFERED": "1", **variables, **TELEMETRY_OFF},
+                env=engine_environment(variables),
                 **apart(),
             )
     except OSError as error:

@@ -74,6 +74,5 @@ class State(BaseModel):
     thread_trials: list[ThreadTrial] = Field(default_factory=list)
     levels: list[Level] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
-    running_pids: list[int] = Field(
-        default_factory=list
-    )  # for the parent to end, should this process be killed
+    # For the parent to end, should this process be killed.
+    running_pids: list[int] = Field(default_factory=list)

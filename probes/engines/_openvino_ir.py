@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from defusedxml.ElementTree import ParseError, parse
-from platformdirs import user_cache_path
 
 from probes.bench import Bench
 from probes.engines._engine import PIP_INSTALL, on_path
+from probes.environment import cache_folder
 from probes.models import model_config
 from probes.spec import RefusedError
 
@@ -33,7 +33,7 @@ async def exported(bench: Bench, source: Path) -> Path:
     options = ["--weight-format", precision, *_grouping(bench, source, precision)]
     files = sorted((file.name, file.stat().st_size, file.stat().st_mtime) for file in source.glob("*.*"))
     digest = hashlib.sha256(repr((source, files, options)).encode()).hexdigest()[:12]
-    folder = user_cache_path("inference-advisor", appauthor=False) / "openvino" / f"{precision}-{digest}"
+    folder = cache_folder() / "openvino" / f"{precision}-{digest}"
     if not folder.exists():
         if not (exporter := on_path("optimum-cli")):
             raise RefusedError(

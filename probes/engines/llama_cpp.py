@@ -6,9 +6,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from probes.bench import LOOPBACK, Server, flags_text, free_port, inherited, without_folders
+from probes.bench import LOOPBACK, Server, free_port
 from probes.engines._engine import Engine
 from probes.engines._ggml import build_faults, cpu_features
+from probes.environment import flags_text, inherited, without_folders
 from probes.models import local_model
 from probes.spec import RefusedError
 from probes.state import Setup

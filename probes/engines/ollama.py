@@ -8,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from probes.bench import LOOPBACK, Server, flags_text, free_port
+from probes.bench import LOOPBACK, Server, free_port
 from probes.engines._engine import Engine
 from probes.engines._ggml import build_faults, cpu_features
+from probes.environment import flags_text
 from probes.models import local_model
 from probes.processes import Program
 from probes.spec import RefusedError, Spec

@@ -7,9 +7,10 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from probes.bench import LOOPBACK, Server, flags_text, free_port
+from probes.bench import LOOPBACK, Server, free_port
 from probes.engines._engine import MOST_SLOTS, PIP_INSTALL, Engine
 from probes.engines._openvino_ir import MODEL_XML, exported, weights_of
+from probes.environment import flags_text
 from probes.models import local_model
 from probes.spec import Load
 from probes.state import Setup

@@ -7,8 +7,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from probes.bench import LOOPBACK, Server, flags_text, free_port, without_folders
+from probes.bench import LOOPBACK, Server, free_port
 from probes.engines._engine import PIP_INSTALL, Engine
+from probes.environment import flags_text, without_folders
 from probes.models import local_model, model_config
 from probes.spec import Load, RefusedError
 from probes.state import Setup

@@ -77,9 +77,8 @@ class Client:
             reply.error = reply.error or _connection_fault(error, has_begun=reply.status is not None)
         reply.ended_s = perf_counter()
         if reply.error:
-            reply.error = (reply.error.replace(self.api_key, "***") if self.api_key else reply.error)[
-                :SHOWN_BYTES
-            ]
+            keyless = reply.error.replace(self.api_key, "***") if self.api_key else reply.error
+            reply.error = keyless[:SHOWN_BYTES]
         return reply
 
     async def lookup(self, url: str, body: dict[str, Any] | None = None) -> dict[str, Any] | None:

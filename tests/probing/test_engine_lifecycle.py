@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from advisor.evidence.store import store_path
-from probes.families import TELEMETRY_OFF
+from probes.environment import TELEMETRY_OFF
 from probes.machine import detect
 from probes.sweep import thread_counts
 
@@ -137,3 +137,14 @@ def test_a_missing_engine_names_its_install_command(run, monkeypatch):
     monkeypatch.setenv("PATH", "")
     result = run("probe", "ollama", "llama3.1:8b")
     assert (result.exit_code, "Install it with `conda install" in result.stderr) == (2, True)
+
+
+def test_a_cache_folder_that_cannot_be_made_is_named(fake_engine, run, tmp_path):
+    (tmp_path / "cache").touch()
+    result = run(*fake_engine("sound").arguments)
+    assert (result.exit_code, f"cannot start: {tmp_path / 'cache'}" in result.stderr) == (2, True)
+
+
+def test_an_option_that_the_hardware_probe_would_ignore_is_refused(run):
+    result = run("probe", "hardware", "--threads", 4)
+    assert (result.exit_code, "no option but --output" in result.stderr) == (2, True)

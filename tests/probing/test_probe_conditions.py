@@ -14,10 +14,10 @@ from advisor.domain.measurement import Measurement
 from advisor.performance.training_runs import opening_share_of
 from advisor.services.machine import baseline
 from advisor.services.probing.conditions import device_that_ran, hardware_fields, model_fields
-from probes.bench import flags_text
 from probes.engines._ggml import build_faults, cpu_features
 from probes.engines._openvino_ir import weights_of
 from probes.engines.llama_cpp import listed_gpus
+from probes.environment import flags_text
 from probes.machine import Accelerator, Cpu, Machine, Memory
 from probes.machine.meters import GpuReading, Reading
 from probes.spec import RefusedError

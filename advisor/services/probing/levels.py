@@ -1,5 +1,6 @@
 """A probe's level as a measurement, with the figures that the store has no column for."""
 
+import json
 from datetime import date
 
 from advisor.domain.figure import Figure, Provenance, estimated
@@ -7,8 +8,9 @@ from advisor.domain.imports import Fields
 from advisor.domain.measurement import METRIC_UNITS, PROBE_HARNESS, UNNAMED, Measurement
 from advisor.domain.probe import ProbedLevel
 from advisor.domain.units import GIB
+from advisor.evidence.importers.probe import FORMAT, VERSION
 from probes.load.metrics import Latency, Metrics
-from probes.state import Level
+from probes.state import Level, State
 
 SOURCE = "probe"
 CHUNK_FORMULA = "the server gave no token counts, so each chunk is taken as one token"
@@ -121,3 +123,12 @@ def probed_level(level: Level, conditions: Fields, faults: list[str]) -> ProbedL
         cpu_features=setup.cpu_features,
         notes=level.notes,
     )
+
+
+def results_document(levels: list[ProbedLevel], state: State) -> bytes:
+    """The file that the importer of probes reads."""
+    rows = [each.run.model_dump(exclude_none=True, exclude={"id"}) for each in levels]
+    unnamed = {"levels": {"__all__": {"setup": {"model_path"}}}}  # a folder may name a person
+    details = state.model_dump(mode="json", include={"machine", "thread_trials", "levels"}, exclude=unnamed)
+    document = {"format": FORMAT, "version": VERSION, "measurements": rows, "details": details}
+    return json.dumps(document, indent=1).encode()

@@ -1,6 +1,5 @@
 """One probe from start to end. It runs on a thread of its own, and the caller watches `result`."""
 
-import json
 import threading
 from contextlib import closing
 from datetime import datetime
@@ -15,14 +14,13 @@ from advisor.domain.hardware import Device
 from advisor.domain.imports import Conditions, Fields, ImportFile
 from advisor.domain.measurement import UNNAMED
 from advisor.domain.probe import ProbedLevel, ProbeResult
-from advisor.evidence.importers.probe import FORMAT, VERSION
 from advisor.evidence.store import home_folder
 from advisor.performance.run_conditions import model_of
 from advisor.services.imports import preview_imports, store_imports
 from advisor.services.machine import baseline
 from advisor.services.probing.conditions import device_that_ran, hardware_fields, model_fields
 from advisor.services.probing.here import with_kept_bandwidth, with_new_bandwidth
-from advisor.services.probing.levels import measured, probed_level, speed_figures
+from advisor.services.probing.levels import measured, probed_level, results_document, speed_figures
 from advisor.services.probing.request import ProbeRequest
 from probes.child import Child
 from probes.state import Level, State
@@ -48,7 +46,10 @@ class Probe:
             self._named_model = find_model(model_id) if model_id else None
         self._path = home_folder("probes") / f"{datetime.now():%Y%m%d-%H%M%S-%f}-{request.spec.engine}.json"
         self._before = self._recommendation()  # which also checks the scenario
-        self._child = Child(request.spec)
+        try:
+            self._child = Child(request.spec)
+        except OSError as error:
+            raise InputError(f"the probe cannot start: {error.filename}: {error.strerror}") from error
         self._ended = threading.Event()
         threading.Thread(target=as_this_visitor(self._follow), daemon=True).start()
 
@@ -100,13 +101,7 @@ class Probe:
         )
         if new and self._storable():
             # After each level, so that it outlives even a kill of this process.
-            rows = [each.run.model_dump(exclude_none=True, exclude={"id"}) for each in self._storable()]
-            unnamed = {"levels": {"__all__": {"setup": {"model_path"}}}}  # a folder may name a person
-            details = state.model_dump(
-                mode="json", include={"machine", "thread_trials", "levels"}, exclude=unnamed
-            )
-            document = {"format": FORMAT, "version": VERSION, "measurements": rows, "details": details}
-            write_whole(self._path, json.dumps(document, indent=1).encode())
+            write_whole(self._path, results_document(self._storable(), state))
             self._update(results_file=str(self._path))
 
     def _storable(self) -> list[ProbedLevel]:
