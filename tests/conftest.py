@@ -92,3 +92,24 @@ def decide(home):
         return recommend(validated(Scenario, {"hardware": hardware, "workloads": workloads, **tables}))
 
     return answer
+
+
+@pytest.fixture(scope="session")
+def scenario_keys():
+    """The path of every value that a scenario can hold, as in `workloads[].slo.ttft_ms`."""
+    schema = Scenario.model_json_schema()
+
+    def paths(node, path):
+        node = schema["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        if forms := node.get("anyOf") or node.get("oneOf"):
+            return {each for form in forms if form.get("type") != "null" for each in paths(form, path)}
+        if "properties" in node:
+            inner = node["properties"].items()
+            return {each for key, value in inner for each in paths(value, f"{path}.{key}".lstrip("."))}
+        return (
+            {each.removesuffix("[]") for each in paths(node["items"], f"{path}[]")}
+            if "items" in node
+            else {path}
+        )
+
+    return paths(schema, "")

@@ -118,7 +118,7 @@ def test_bad_needs_are_named():
 
 def test_the_full_report_shows_every_frameworks_lines_with_their_sources(example):
     options = example("h100-chat").workloads[0].options
-    blocks = rubric_section(list(enumerate(options, start=1)), everything=True).blocks
+    blocks = rubric_section(list(options), everything=True).blocks
     tables = [block for block in blocks if isinstance(block, Table)]
     assert sum(table.header.count("Points") for table in tables) == len(options) > 3
     for expected in options[0].rubric:

@@ -7,15 +7,15 @@ from advisor.domain.figure_text import capitalised, counted, listed
 from advisor.domain.recommendation import Option, Recommendation, WorkloadResult
 from advisor.domain.sentence import Sentence, joined, sourced
 from advisor.report.document import Block, Cell, IntervalChart, Panel, Section, Table, Text
+from advisor.report.migration import is_beyond_horizon, reasons_against
 from advisor.report.naming import (
-    Placed,
     horizon_text,
     is_baseline,
     option_name,
     or_why_not,
-    placed,
     placed_name,
 )
+from advisor.report.spend import api_standing
 
 UNPRICED_SHOWN = 5
 OPTION_COLUMNS = 4
@@ -48,8 +48,9 @@ def sourcing_sections(answer: Recommendation, result: WorkloadResult) -> list[Se
     ]
     notes: list[str] = [Sentence("You would use ", sourcing.output_tokens_per_month, " of output a month.")]
     if (months := sourcing.owning_pays_after_months) and months.value is not None:
-        notes.append(Sentence("Against the first rent shown, buying pays back in ", months, "."))
-    if sourcing.staff_decides:
+        late = ", which is beyond the horizon" if is_beyond_horizon(answer, months) else ""
+        notes.append(Sentence("Against the first rent shown, buying pays back in ", months, f"{late}."))
+    if sourcing.staff_decides and api_standing(sourcing.ways[-1].tco_usd, first.tco_usd) == "less":
         notes.append("The API is the cheaper only because of our assumptions for staff and porting time.")
     note = (
         "A fleet is sized for the peak and paid for around the clock. An API's cost is its token bill alone, "
@@ -94,22 +95,17 @@ def _mixed_bases(answer: Recommendation, result: WorkloadResult) -> list[str]:
     if not (yours and ours):
         return []
     return [
-        f"Your price for {listed(yours)} stands against list prices for {listed(ours)}; give {key} for all."
+        f"Your price for {listed(yours)} stands against list prices for {listed(ours)}; give yours for all."
     ]
 
 
-def baseline_sections(result: WorkloadResult, shown: Placed) -> list[Section]:
+def baseline_sections(answer: Recommendation, result: WorkloadResult, shown: list[Option]) -> list[Section]:
     today = result.baseline
     if not isinstance(today, Option):
         return []
-    barred = [
-        each.reason
-        for each in result.rejected
-        if (each.framework, each.hardware) == (today.framework, today.hardware)
-    ]
     rows: list[list[Cell]] = [
         [
-            " ".join([f"{option_name(today)}\nruns today.", *barred]),
+            " ".join([f"{option_name(today)}\nruns today.", *reasons_against(result, today)]),
             today.tco_usd,
             "none",
             today.purchase_usd,
@@ -118,13 +114,13 @@ def baseline_sections(result: WorkloadResult, shown: Placed) -> list[Section]:
     ]
     rows += [
         [
-            placed_name(place, each),
+            placed_name(each),
             each.tco_usd,
             each.cost_lines[PORTING],
             each.purchase_usd,
-            or_why_not(each.payback_months),
+            _payback_cell(answer, each.payback_months),
         ]
-        for place, each in shown
+        for each in shown
         if not is_baseline(result, each)
     ]
     note = (
@@ -136,47 +132,41 @@ def baseline_sections(result: WorkloadResult, shown: Placed) -> list[Section]:
     return [Section("Against what you run today", [table, Text(note, "note")], is_essential=True)]
 
 
+def _payback_cell(answer: Recommendation, months: Figure | None) -> Cell:
+    if months and is_beyond_horizon(answer, months):
+        return Sentence(months, "\nbeyond the horizon")
+    return or_why_not(months)
+
+
 def unpriced_sections(result: WorkloadResult, everything: bool) -> list[Section]:
-    best: dict[str, tuple[int, Option]] = {}
-    for place, option in placed(result, everything=True):
+    best: dict[str, tuple[Option, Figure]] = {}
+    for option in result.options:
         if option.winning_price:
-            best.setdefault(option.hardware, (place, option))
+            best.setdefault(option.hardware, (option, option.winning_price))
     if not best:
         return []
-    by_price = sorted(
-        best.values(), key=lambda each: -((each[1].winning_price and each[1].winning_price.value) or 0)
-    )
-    hopeful = [
-        each
-        for each in by_price
-        if everything or (each[1].winning_price and each[1].winning_price.reason != NO_PRICE_WINS)
-    ]
     rows: list[list[Cell]] = [
-        [
-            placed_name(place, option),
-            f"{option.devices_to_buy or option.devices_rented:,}",
-            or_why_not(option.winning_price),
-        ]
-        for place, option in hopeful[: None if everything else UNPRICED_SHOWN]
-    ]
+        [placed_name(option), f"{option.devices_to_buy or option.devices_rented:,}", or_why_not(price)]
+        for option, price in sorted(best.values(), key=lambda pair: -(pair[1].value or 0))
+        if everything or price.reason != NO_PRICE_WINS
+    ][: None if everything else UNPRICED_SHOWN]
     note = (
         f"No price is on record for {counted(len(best), 'kind')} of device. "
         "Their options earn no TCO points, so their places are provisional. "
-        + ("Give price_usd or usd_per_hour to rank them." if rows else "None would rank first at any price.")
+        + ("Type in a price or a rent to rank them." if rows else "None would rank first at any price.")
     )
     header = ["Option", "Devices to pay for", "Ranks first at a price per device of up to"]
     tables: list[Block] = [Table(header, rows, [1, 0, 0])] if rows else []
     return [Section("Without a price", [*tables, Text(note, "note")], is_essential=True)]
 
 
-def lines_section(answer: Recommendation, shown: Placed) -> Section:
+def lines_section(answer: Recommendation, shown: list[Option]) -> Section:
     groups = [shown[start : start + OPTION_COLUMNS] for start in range(0, len(shown), OPTION_COLUMNS)]
-    note = f"{horizon_text(answer)} costs, rounded. Each line can be replaced under [[costs.lines]]."
+    note = f"{horizon_text(answer)} costs, rounded. You can replace any line with your own amount."
     return Section("Cost lines", [*map(_lines_table, groups), Text(note, "note")], is_essential=True)
 
 
-def _lines_table(columns: Placed) -> Table:
-    options = [option for _, option in columns]
+def _lines_table(options: list[Option]) -> Table:
     names = [name for name in LINE_ORDER if any(name in each.cost_lines for each in options)]
     cells: dict[str, list[Cell]] = {
         name: [each.cost_lines.get(name, "none") for each in options] for name in names
@@ -188,7 +178,7 @@ def _lines_table(columns: Placed) -> Table:
     cells["Rated power"] = [each.peak_power_kw for each in options]
     cells["Availability"] = [each.availability for each in options]
     cells["Fleet"] = [_fleet_text(each) for each in options]
-    header = ["Line", *(placed_name(place, option) for place, option in columns)]
+    header = ["Line", *map(placed_name, options)]
     return Table(header, [[name, *row] for name, row in cells.items()], [1] * len(header))
 
 

@@ -7,7 +7,6 @@ from advisor.domain.measurement import Measurement
 from advisor.domain.model import short_name
 from advisor.domain.recommendation import Option, Rejection, WorkloadResult
 from advisor.report.document import Bullets, Cell, Section, Table, Text
-from advisor.report.naming import Placed
 
 RUN_ROWS = 10
 LIMITS = [
@@ -26,8 +25,8 @@ LIMITS = [
 ]
 
 
-def evidence_section(result: WorkloadResult, shown: Placed) -> Section:
-    entries: list[Option | Rejection] = [*(option for _, option in shown), *result.rejected]
+def evidence_section(result: WorkloadResult, shown: list[Option]) -> Section:
+    entries: list[Option | Rejection] = [*shown, *result.rejected]
     runs: dict[str, tuple[str, Measurement]] = {}
     for entry in entries:
         for run in entry.nearest_runs[:1]:

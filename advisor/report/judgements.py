@@ -9,6 +9,7 @@ from advisor.domain.scenario import Workload
 from advisor.domain.sentence import Sentence, joined
 from advisor.report.document import Cell, Table
 from advisor.report.naming import option_name
+from advisor.report.spend import api_standing
 from advisor.report.sureness import same_speed, tie_breakers_text
 
 HIGH_PERCENT, MODERATE_PERCENT = 90, 60
@@ -87,13 +88,13 @@ def _hosting(result: WorkloadResult) -> list[Row]:
     if api is None or api.value is None or own.value is None:
         return []
     overlap = api.bounds[0] <= own.bounds[1] and own.bounds[0] <= api.bounds[1]
-    is_less = api.value < own.value
+    standing = api_standing(api, own)
     return [
         [
-            Sentence(f"A hosted API would cost {'less' if is_less else 'more'}: ", api, "."),
+            Sentence(f"A hosted API would cost {standing}: ", api, "."),
             "Low\nthe two ranges overlap" if overlap else "Moderate\nthe two ranges do not overlap",
             "If your data may leave, get a host's quote and test its latency."
-            if is_less or overlap
+            if standing != "more" or overlap
             else "Compare again if the load falls.",
         ]
     ]

@@ -3,18 +3,18 @@
 from advisor.domain.figure_text import number_text
 from advisor.domain.recommendation import Option
 from advisor.report.document import Block, Bullets, Section, Text
-from advisor.report.naming import Placed, placed_name, setup_text
+from advisor.report.naming import placed_name, setup_text
 
 
-def launch_section(shown: Placed, composed: int) -> Section:
+def launch_section(shown: list[Option], composed: int) -> Section:
     """The first `composed` options come with their Compose file."""
     blocks: list[Block] = []
-    for index, (place, option) in enumerate(shown):
-        blocks.append(Text(f"{placed_name(place, option)}: {setup_text(option)}", "subheading"))
+    for index, option in enumerate(shown):
+        blocks.append(Text(f"{placed_name(option)}: {setup_text(option)}", "subheading"))
         if doubts := [*option.unverified, *option.caveats]:
             blocks.append(Bullets(doubts))
         blocks += _option_blocks(option, with_compose=index < composed)
-    context = number_text(shown[0][1].context_tokens, 9)
+    context = number_text(shown[0].context_tokens, 9)
     note = f"Each command starts one replica on 127.0.0.1, for requests of up to {context} tokens."
     return Section("Launch and caveats", [Text(note, "note"), *blocks], is_essential=True)
 

@@ -37,6 +37,7 @@ def memo_pdf(answer: Recommendation, audits: list[Audit], today: date) -> bytes:
         str(TEMPLATE_PATH),
         font_paths=list(map(str, FOLDERS)),
         ignore_system_fonts=True,
+        pdf_tags=False,  # a tag for every cell and mark would triple the file
         sys_inputs={"memo": json.dumps(_Content(memo).whole(), ensure_ascii=False), **traces},
     )
     return pdf

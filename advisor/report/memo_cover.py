@@ -36,7 +36,7 @@ def joint_decision(answer: Recommendation, decisions: list[Section]) -> Section:
     if tiers and tiers.plans[0].tiers:
         blocks = _best_plan(tiers, horizon)
     # Under another plan, what the workloads' own first options would cost is not what is spent.
-    labels = ["Spend"] * (not (tiers and overruling_text(tiers))) + ["Main risk", "Next step"]
+    labels = ["Spend"] * (not (tiers and overruling_text(tiers))) + ["Today", "Main risk", "Next step"]
     labels += ["Evidence"] * answer.scenario.independent_only
     header = ["Workload", "Its first option", f"{horizon} TCO", "Confidence", "Runner-up"]
     pairs = zip(answer.scenario.workloads, results, strict=True)
@@ -44,10 +44,11 @@ def joint_decision(answer: Recommendation, decisions: list[Section]) -> Section:
     for label in labels:
         names: dict[str, list[str]] = {}
         for result, decision in zip(results, decisions, strict=True):
-            text = next(x.text for x in decision.blocks if isinstance(x, Text) and x.label == label)
-            names.setdefault(text, []).append(result.name)
+            for text in (x.text for x in decision.blocks if isinstance(x, Text) and x.label == label):
+                names.setdefault(text, []).append(result.name)
         lines = (Sentence(f"For {listed(each)}: ", text) for text, each in names.items())
-        blocks.append(Text(joined("\n", lines), label=label))
+        if names:
+            blocks.append(Text(joined("\n", lines), label=label))
     return Section("", [*blocks, Text("The appendix has each workload's decision in full.", "note")])
 
 

@@ -29,7 +29,7 @@ from advisor.report import (
 from advisor.report.citations import with_sources
 from advisor.report.document import Block, Bullets, Chart, Section, Table, Text
 from advisor.report.memo_cover import decision_of, joint_decision
-from advisor.report.naming import placed
+from advisor.report.naming import shown_options
 from advisor.report.tiers import tiers_section
 
 CHAPTERS = (
@@ -159,7 +159,7 @@ class _Workload:
         self.answer, self.workload, self.result = answer, workload, result
         self.is_alone = len(answer.workloads) == 1
         self.rows = ROWS_IN_BODY if self.is_alone else ROWS_IN_BODY_OF_SEVERAL
-        self.shown = placed(result)
+        self.shown = shown_options(result)
 
     def sections(self) -> Filed:
         answer, workload, result = self.answer, self.workload, self.result
@@ -193,7 +193,7 @@ class _Workload:
         yield OPTIONS, Section("", leaders.blocks[:1])
         note = "Latencies are at the peak load, with the spares out of service."
         if rest := self.shown[rows:]:
-            note += f" These lead {len(result.options):,} feasible options; the appendix has more."
+            note += f" These lead {result.option_count:,} feasible options; the appendix has more."
             further = ranking.options_section(answer, workload, result, rest).blocks[:1]
             yield APPENDIX, Section("Further options", further)
         if self.is_alone:
@@ -218,7 +218,7 @@ class _Workload:
         for section in cost.sourcing_sections(answer, result):
             charts = cost.ways_charts(answer, result) * self.is_alone
             yield COST, Section("", [*section.blocks, *charts])
-        yield from ((COST, each) for each in cost.baseline_sections(result, self.shown[: self.rows]))
+        yield from ((COST, each) for each in cost.baseline_sections(answer, result, self.shown[: self.rows]))
         yield from ((self._or_appendix(COST), each) for each in cost.unpriced_sections(result, False))
         yield LOCK_IN, Section("", [rubrics.weakest_table(self.shown)])
         for section in sureness.sureness_sections(result):
@@ -231,7 +231,7 @@ class _Workload:
         answer, result, shown = self.answer, self.result, self.shown
         leaders = shown[: DETAILED if self.is_alone else self.rows]
         yield ranking.scores_section(answer, result.name, shown)
-        yield profile.memory_section(result.name, [each for each in shown if each[1].profile])
+        yield profile.memory_section(result.name, [each for each in shown if each.profile])
         yield performance.percentiles_section(leaders)
         if self.is_alone:
             yield from performance.scaling_sections(self.workload, shown[:1])

@@ -1,14 +1,20 @@
-"""How options, their places and the horizon are named, wherever they are shown."""
+"""How options, their places and their leads are named, wherever they are shown."""
 
 from advisor.domain.figure import Figure, estimated
 from advisor.domain.figure_text import counted, number_text
 from advisor.domain.outlook import Capacity
 from advisor.domain.precision import SIXTEEN_BIT
-from advisor.domain.recommendation import Option, Recommendation, Rejection, WorkloadResult, shortlist
+from advisor.domain.recommendation import (
+    CRITERION_WORDS,
+    Option,
+    Recommendation,
+    Rejection,
+    WorkloadResult,
+    shortlist,
+)
 from advisor.domain.scenario import Workload
 from advisor.report.document import Cell
 
-Placed = list[tuple[int, Option]]  # each with its place in the ranking, from 1
 EVIDENCE_LABELS = {
     "own": "your own runs",
     "device": "this device",
@@ -17,17 +23,16 @@ EVIDENCE_LABELS = {
 }
 
 
-def placed(result: WorkloadResult, everything: bool = False) -> Placed:
-    places = range(len(result.options)) if everything else shortlist(result.options)
-    return [(place + 1, result.options[place]) for place in places]
+def shown_options(result: WorkloadResult, everything: bool = False) -> list[Option]:
+    return list(result.options) if everything else [result.options[at] for at in shortlist(result.options)]
 
 
 def option_name(option: Option | Rejection) -> str:
     return f"{option.framework_name} on {option.hardware_name}"
 
 
-def placed_name(place: int, option: Option) -> str:
-    return f"{place}. {option_name(option)}"
+def placed_name(option: Option) -> str:
+    return f"{option.place}. {option_name(option)}"
 
 
 def fleet_name(option: Option) -> str:
@@ -62,7 +67,7 @@ def horizon_text(answer: Recommendation) -> str:
     return f"{number_text(answer.assumptions['horizon_years'].known, 3)}-year"
 
 
-def is_baseline(result: WorkloadResult, option: Option) -> bool:
+def is_baseline(result: WorkloadResult, option: Option | Rejection) -> bool:
     today = result.baseline
     return today is not None and (today.framework, today.hardware) == (option.framework, option.hardware)
 
@@ -82,3 +87,14 @@ def or_why_not(figure: Figure | None) -> Cell:
     if figure is None:
         return ""
     return figure if figure.value is not None else (figure.reason or "").replace(": ", "\n", 1)
+
+
+def edges(answer: Recommendation, first: Option, second: Option) -> tuple[str | None, str | None]:
+    """The criteria on which the first leads and trails the most, in the scores as they are shown."""
+    shares = answer.scenario.weights.shares
+    gaps = {
+        CRITERION_WORDS[name]: share * (round(first.scores[name]) - round(second.scores[name]))
+        for name, share in shares.items()
+    }
+    best, worst = max(gaps, key=gaps.__getitem__), min(gaps, key=gaps.__getitem__)
+    return best if gaps[best] > 0 else None, worst if gaps[worst] < 0 else None

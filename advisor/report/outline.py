@@ -18,7 +18,7 @@ from advisor.report import (
     sureness,
 )
 from advisor.report.document import Section
-from advisor.report.naming import placed
+from advisor.report.naming import shown_options
 from advisor.report.tiers import tiers_section
 from advisor.report.verdict import summary
 
@@ -47,7 +47,7 @@ def _workload_report(
     answer: Recommendation, workload: Workload, result: WorkloadResult, everything: bool
 ) -> WorkloadReport:
     decision = summary(answer, workload, result)
-    shown = placed(result, everything)
+    shown = shown_options(result, everything)
     capacity = next_steps.capacity_sections(answer, result)
     ruled_out = rejections.rejections_section(result, everything)
     grounding = [grounds.evidence_section(result, shown), inputs.requirements_section(workload, result)]
@@ -57,7 +57,7 @@ def _workload_report(
         profile.axes_section(answer, workload, result),
         ranking.options_section(answer, workload, result, shown),
         *profile.load_sections(workload, result),
-        profile.memory_section(result.name, [each for each in shown if each[1].profile]),
+        profile.memory_section(result.name, [each for each in shown if each.profile]),
         ranking.scores_section(answer, result.name, shown),
         ruled_out,
     ]
@@ -68,7 +68,7 @@ def _workload_report(
             shown if everything else shown[:LAUNCHES_SHOWN], len(shown) if everything else 1
         ),
         performance.percentiles_section(leaders),
-        *performance.scaling_sections(workload, placed(result, everything=True)),
+        *performance.scaling_sections(workload, list(result.options)),
         *performance.bounds_sections(leaders),
         *sureness.sweep_sections(result),
         rubrics.rubric_section(shown, everything),
@@ -76,7 +76,7 @@ def _workload_report(
     ]
     costs = [
         *cost.sourcing_sections(answer, result),
-        *cost.baseline_sections(result, shown),
+        *cost.baseline_sections(answer, result, shown),
         *cost.unpriced_sections(result, everything),
     ]
     cost_details = [cost.lines_section(answer, shown), cost.workings_section(result.options[0])]

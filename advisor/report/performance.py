@@ -4,15 +4,15 @@ from advisor.domain.figure_text import capitalised, counted
 from advisor.domain.recommendation import Layout, Option
 from advisor.domain.scenario import Workload
 from advisor.report.document import Block, Cell, Section, Table, Text
-from advisor.report.naming import Placed, option_name, percentile_text, placed_name
+from advisor.report.naming import option_name, percentile_text, placed_name
 
 METRIC_LABELS = {"ttft_ms": "TTFT", "tpot_ms": "TPOT", "e2e_ms": "Whole reply"}
 
 
-def percentiles_section(shown: Placed) -> Section:
+def percentiles_section(shown: list[Option]) -> Section:
     rows: list[list[Cell]] = []
-    for place, option in shown:
-        name: list[Cell] = [str(place), option_name(option)]
+    for option in shown:
+        name: list[Cell] = [str(option.place), option_name(option)]
         loads: list[Cell] = [option.goodput, option.max_load]
         for metric, label in METRIC_LABELS.items():
             rows.append([*name, label, *option.percentiles[metric].values(), *loads])
@@ -27,18 +27,18 @@ def percentiles_section(shown: Placed) -> Section:
     return Section("Percentiles and goodput", [table, Text(note, "note")], is_essential=True)
 
 
-def bounds_sections(shown: Placed) -> list[Section]:
-    explained = [(place, option) for place, option in shown if option.time_shares]
+def bounds_sections(shown: list[Option]) -> list[Section]:
+    explained = [option for option in shown if option.time_shares]
     if not explained:
         return []
-    terms = list(explained[0][1].time_shares)
+    terms = list(explained[0].time_shares)
     rows: list[list[Cell]] = [
         [
-            str(place),
+            str(option.place),
             f"{option_name(option)}\nmostly {next(iter(option.time_shares))}",
             *map(option.time_shares.__getitem__, terms),
         ]
-        for place, option in explained
+        for option in explained
     ]
     note = (
         "Shares of the median time per output token, at the peak load. The largest bounds an option's "
@@ -48,7 +48,7 @@ def bounds_sections(shown: Placed) -> list[Section]:
     return [Section("What bounds it", [table, Text(note, "note")])]
 
 
-def scaling_sections(workload: Workload, shown: Placed) -> list[Section]:
+def scaling_sections(workload: Workload, shown: list[Option]) -> list[Section]:
     percentile = percentile_text(workload)
     header = [
         "Layout",
@@ -60,10 +60,10 @@ def scaling_sections(workload: Workload, shown: Placed) -> list[Section]:
         "Efficiency",
     ]
     blocks: list[Block] = []
-    for place, option in shown:
+    for option in shown:
         if option.scaling:
             rows = [_layout_row(option, layout) for layout in option.scaling]
-            blocks.append(Text(f"{placed_name(place, option)}, {option.precision}", "subheading"))
+            blocks.append(Text(f"{placed_name(option)}, {option.precision}", "subheading"))
             blocks.append(Table(header, rows, [1, 0, 0, 0, 0, 0, 0]))
     note = (
         "Each row is one replica. Speed-up is that of a median reply, against the first row. Efficiency is "

@@ -28,13 +28,14 @@ READINGS = {
 def engine_blocks(statuses: Sequence[EngineStatus]) -> list[Block]:
     rows: list[list[Cell]] = [
         [
+            each.name,
             each.title,
             "ready" if each.is_ready else "not installed",
             each.program or each.install_command or "its address is all it needs",
         ]
         for each in statuses
     ]
-    return [Table(["Probe", "Here", "Program, or how to install it"], rows, [0, 0, 1])]
+    return [Table(["Probe", "Engine", "Here", "Program, or how to install it"], rows, [0, 0, 0, 1])]
 
 
 def probe_sections(result: ProbeResult) -> list[Section]:

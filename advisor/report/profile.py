@@ -9,7 +9,6 @@ from advisor.domain.scenario import Workload
 from advisor.report.document import Cell, Curve, CurveChart, CurvePanel, Section, StackChart, Table
 from advisor.report.naming import (
     EVIDENCE_LABELS,
-    Placed,
     horizon_text,
     percentile_text,
     placed_name,
@@ -28,7 +27,7 @@ def _profiled(name: str) -> Callable[[Option], Cell]:
 
 
 def axes_section(answer: Recommendation, workload: Workload, result: WorkloadResult) -> Section:
-    options = [(place, each) for place, each in enumerate(result.options, start=1) if each.profile]
+    options = [each for each in result.options if each.profile]
     percentile = percentile_text(workload)
     axes: dict[str, Callable[[Option], Cell]] = {
         "Throughput\nper device, at the SLO's limit": _profiled("tokens_per_s_per_device"),
@@ -43,12 +42,12 @@ def axes_section(answer: Recommendation, workload: Workload, result: WorkloadRes
         "Cost\nper million output tokens": lambda each: each.usd_per_million_output_tokens,
     }
     rows: list[list[Cell]] = [
-        ["Set-up", *(f"{each.devices:,} x {each.hardware_name}\n{setup_text(each)}" for _, each in options)],
-        *([label, *(cell(each) for _, each in options)] for label, cell in axes.items()),
+        ["Set-up", *(f"{each.devices:,} x {each.hardware_name}\n{setup_text(each)}" for each in options)],
+        *([label, *(cell(each) for each in options)] for label, cell in axes.items()),
     ]
     header = [
         "",
-        *(f"{place}. {each.framework_name}{' (tie)' * each.ties_with_first}" for place, each in options),
+        *(f"{each.place}. {each.framework_name}{' (tie)' * each.ties_with_first}" for each in options),
     ]
     return Section("Side by side", [Table(header, rows, [1.2, *[1] * len(options)])], is_essential=True)
 
@@ -58,10 +57,12 @@ def load_sections(workload: Workload, result: WorkloadResult) -> list[Section]:
         return []
     percentile, slo = percentile_text(workload), workload.slo
 
+    names = {option.place: placed_name(option) for option in result.options}
+
     def panel(title: str, metric: str, limit: float) -> CurvePanel:
         curves = [
             Curve(
-                placed_name(curve.place, result.options[curve.place - 1]),
+                names[curve.place],
                 [point.load for point in curve.points],
                 [getattr(point, metric) for point in curve.points],
                 [
@@ -105,9 +106,9 @@ def _rounded(size: Figure) -> Figure:
     )
 
 
-def memory_section(name: str, shown: Placed) -> Section:
-    labels = [placed_name(*each) for each in shown]
-    memories = [{name: _rounded(size) for name, size in option.memory.items()} for _, option in shown]
+def memory_section(name: str, shown: list[Option]) -> Section:
+    labels = [placed_name(each) for each in shown]
+    memories = [{name: _rounded(size) for name, size in option.memory.items()} for option in shown]
     rows: list[list[Cell]] = [
         [label, *memory.values()] for label, memory in zip(labels, memories, strict=True)
     ]

@@ -20,7 +20,6 @@ from advisor.report.document import (
 )
 from advisor.report.naming import (
     EVIDENCE_LABELS,
-    Placed,
     devices_figure,
     horizon_text,
     option_name,
@@ -31,12 +30,12 @@ from advisor.report.naming import (
 )
 
 
-def _place_text(place: int, option: Option) -> str:
-    return f"{place}{' tie' if option.ties_with_first else ''}"
+def _place_text(option: Option) -> str:
+    return f"{option.place}{' tie' if option.ties_with_first else ''}"
 
 
 def options_section(
-    answer: Recommendation, workload: Workload, result: WorkloadResult, shown: Placed
+    answer: Recommendation, workload: Workload, result: WorkloadResult, shown: list[Option]
 ) -> Section:
     percentile, horizon = percentile_text(workload), horizon_text(answer)
     header = [
@@ -51,7 +50,7 @@ def options_section(
     ]
     rows: list[list[Cell]] = [
         [
-            _place_text(place, option),
+            _place_text(option),
             f"{option_name(option)}\n{setup_text(option)}{standing_text(result, option)}",
             devices_figure(option),
             option.ttft_ms,
@@ -60,7 +59,7 @@ def options_section(
             option.slo_chance,
             option.first_chance or "",
         ]
-        for place, option in shown
+        for option in shown
     ]
     table = Table(header, rows, [0, 1, 0, 0, 0, 0, 0, 0])
     note = (
@@ -68,21 +67,23 @@ def options_section(
         "spares out of service, so an option with more devices can look faster. The order is that of fleets "
         "sized with caution; the chance to rank first is for when speeds, prices and facts are known."
     )
-    if len(shown) < len(result.options):
-        note += f" Of {len(result.options):,} options, these are the leaders and the best on other devices."
+    if len(shown) < result.option_count:
+        note += f" Of {result.option_count:,} options, these are the leaders and the best on other devices."
     chart = _options_chart(answer, workload, result.name, shown[:SHORTLIST_LENGTH])
     return Section("Options", [table, Text(note, "note"), chart], is_essential=True)
 
 
-def _options_chart(answer: Recommendation, workload: Workload, key: str, charted: Placed) -> IntervalChart:
+def _options_chart(
+    answer: Recommendation, workload: Workload, key: str, charted: list[Option]
+) -> IntervalChart:
     percentile, horizon = percentile_text(workload), horizon_text(answer)
     return IntervalChart(
         key,
-        [placed_name(place, option) for place, option in charted],
+        [placed_name(option) for option in charted],
         [
-            Panel(f"TTFT {percentile}, ms", [option.ttft_ms for _, option in charted], workload.slo.ttft_ms),
-            Panel(f"TPOT {percentile}, ms", [option.tpot_ms for _, option in charted], workload.slo.tpot_ms),
-            Panel(f"{horizon} TCO, USD", [option.tco_usd for _, option in charted]),
+            Panel(f"TTFT {percentile}, ms", [option.ttft_ms for option in charted], workload.slo.ttft_ms),
+            Panel(f"TPOT {percentile}, ms", [option.tpot_ms for option in charted], workload.slo.tpot_ms),
+            Panel(f"{horizon} TCO, USD", [option.tco_usd for option in charted]),
         ],
         "All are estimates. Bars are 80% intervals, and a dashed line is the SLO.",
     )
@@ -93,7 +94,7 @@ def _score_cell(option: Option, criterion: str) -> Cell:
     return "no price\nno points" if is_unpriced else option.score_figures[criterion]
 
 
-def scores_section(answer: Recommendation, key: str, shown: Placed) -> Section:
+def scores_section(answer: Recommendation, key: str, shown: list[Option]) -> Section:
     shares = answer.scenario.weights.shares
     header = [
         "#",
@@ -104,13 +105,13 @@ def scores_section(answer: Recommendation, key: str, shown: Placed) -> Section:
     ]
     rows: list[list[Cell]] = [
         [
-            _place_text(place, option),
+            _place_text(option),
             option_name(option),
             *(_score_cell(option, name) for name in shares),
             option.total_score,
             EVIDENCE_LABELS[option.measured_on],
         ]
-        for place, option in shown
+        for option in shown
     ]
     note = (
         "Scores run from 0 to 100 and higher is better, so a high lock-in score means easy to leave. The "
@@ -124,15 +125,15 @@ def scores_section(answer: Recommendation, key: str, shown: Placed) -> Section:
     )
 
 
-def _score_chart(answer: Recommendation, key: str, shown: Placed) -> StackChart:
+def _score_chart(answer: Recommendation, key: str, shown: list[Option]) -> StackChart:
     def points(option: Option, criterion: str, share: float) -> Figure:
         score = option.score_figures[criterion]
         return estimated(score.known * share, "points", "its score x its weight", score.sources)
 
     parts = {
-        CRITERION_LABELS[criterion]: [points(option, criterion, share) for _, option in shown]
+        CRITERION_LABELS[criterion]: [points(option, criterion, share) for option in shown]
         for criterion, share in answer.scenario.weights.shares.items()
     }
     caption = "Each part is an estimated score times its weight."
-    labels = [placed_name(*each) for each in shown]
+    labels = [placed_name(each) for each in shown]
     return StackChart(f"scores {key}", labels, parts, "Weighted score, out of 100", caption)

@@ -10,7 +10,7 @@ from advisor.domain.recommendation import CRITERION_LABELS, Option
 from advisor.domain.rubric import RubricLine
 from advisor.domain.sentence import Sentence, sourced
 from advisor.report.document import Block, Cell, Section, Table, Text
-from advisor.report.naming import Placed, placed_name
+from advisor.report.naming import placed_name
 
 COLUMNS = 3
 NOTE = (
@@ -19,38 +19,38 @@ NOTE = (
 )
 
 
-def rubric_section(shown: Placed, everything: bool = False) -> Section:
+def rubric_section(shown: list[Option], everything: bool = False) -> Section:
     """The best option of each framework; without `everything`, of the leading frameworks only."""
     columns = _best_of_each_framework(shown)[: None if everything else COLUMNS]
     # Desktops and servers are scored on different lines, so they share no table.
-    by_lines: dict[tuple[str, ...], Placed] = {}
-    for place, option in columns:
-        by_lines.setdefault(tuple(line.label for line in option.rubric), []).append((place, option))
+    by_lines: dict[tuple[str, ...], list[Option]] = {}
+    for option in columns:
+        by_lines.setdefault(tuple(line.label for line in option.rubric), []).append(option)
     blocks: list[Block] = [
         _table(group[start : start + COLUMNS])
         for group in by_lines.values()
         for start in range(0, len(group), COLUMNS)
     ]
     by_workings: dict[str | None, list[str]] = {}
-    for _, option in columns:
+    for option in columns:
         weeks = option.leaving_weeks
         by_workings.setdefault(weeks.formula or weeks.reason, []).append(option.framework_name)
     leaving = " ".join(f"Leaving {listed(names, 'or')}: {how}." for how, names in by_workings.items())
     return Section("Lock-in and operations", [*blocks, Text(NOTE, "note"), Text(leaving, "note")])
 
 
-def weakest_table(shown: Placed) -> Table:
+def weakest_table(shown: list[Option]) -> Table:
     """The leading frameworks' two scores, each with the line that costs it the most points."""
     rows: list[list[Cell]] = [
         [
-            f"{place}. {option.framework_name}",
+            f"{option.place}. {option.framework_name}",
             option.score_figures["lock_in"],
             _weakest(option, "lock_in"),
             option.leaving_weeks,
             option.score_figures["ops_cost"],
             _weakest(option, "ops_cost"),
         ]
-        for place, option in _best_of_each_framework(shown)[:COLUMNS]
+        for option in _best_of_each_framework(shown)[:COLUMNS]
     ]
     header = ["Framework", "Lock-in\n100 is freest", "Weakest point", "Work to leave it"]
     return Table([*header, "Operations\n100 is easiest", "Weakest point"], rows, [0.9, 0, 1.2, 0, 0, 1.2])
@@ -66,13 +66,12 @@ def _weakest(option: Option, criterion: str) -> str:
     return sourced(f"{line.label}\n{_cells(line)[0]}", [line.fact.source if line.fact else None])
 
 
-def _best_of_each_framework(shown: Placed) -> Placed:
-    best = {option.framework_name: (place, option) for place, option in reversed(shown)}
-    return sorted(best.values(), key=lambda placed: placed[0])
+def _best_of_each_framework(shown: list[Option]) -> list[Option]:
+    best = {option.framework_name: option for option in reversed(shown)}
+    return sorted(best.values(), key=lambda option: option.place)
 
 
-def _table(columns: Placed) -> Table:
-    options = [option for _, option in columns]
+def _table(options: list[Option]) -> Table:
     rows: list[list[Cell]] = []
     for criterion in ("lock_in", "ops_cost"):
         for lines in zip(*(option.rubric for option in options), strict=True):
@@ -83,8 +82,8 @@ def _table(columns: Placed) -> Table:
         rows.append(_row(f"{CRITERION_LABELS[criterion]} score", scores))
     rows.append(_row("Work to leave it", ((option.leaving_weeks, "") for option in options)))
     header = ["Line and weight"]
-    for place, option in columns:
-        header += [placed_name(place, option), "Points"]
+    for option in options:
+        header += [placed_name(option), "Points"]
     return Table(header, rows, [1, *[1, 0] * len(options)])
 
 

@@ -1,11 +1,11 @@
 """What the first option asks of the budget, in words."""
 
-from advisor.domain.figure import estimated
-from advisor.domain.figure_text import counted
-from advisor.domain.recommendation import Option, Recommendation, Rejection, WorkloadResult
+from advisor.domain.figure import Figure, estimated
+from advisor.domain.figure_text import counted, value_text
+from advisor.domain.recommendation import Option, Recommendation, WorkloadResult
 from advisor.domain.scenario import Workload
 from advisor.domain.sentence import Sentence
-from advisor.report.naming import is_baseline, option_name
+from advisor.report.naming import option_name
 
 
 def uses_room_left(option: Option) -> bool:
@@ -13,6 +13,13 @@ def uses_room_left(option: Option) -> bool:
         option.devices_rented or option.devices_to_buy or option.purchase_usd.value or option.sunk_usd
     )
     return option.tco_usd.value is not None and not is_paid_for
+
+
+def api_standing(api_usd: Figure, own_usd: Figure) -> str:
+    """Reads on from "would cost". Two costs that print alike are not told apart."""
+    if value_text(api_usd) == value_text(own_usd):
+        return "about the same"
+    return "less" if api_usd.known < own_usd.known else "more"
 
 
 def spend_text(workload: Workload, result: WorkloadResult) -> str:
@@ -46,11 +53,12 @@ def spend_text(workload: Workload, result: WorkloadResult) -> str:
         text += f" The fleet spans {counted(option.servers, 'server')} for its availability target."
     api = result.sourcing.ways[-1] if result.sourcing else None
     if api and api.tco_usd.value is not None:
-        is_less = api.tco_usd.value < option.tco_usd.value
+        standing = api_standing(api.tco_usd, option.tco_usd)
         is_listed = workload.api.output_usd_per_million is None
         which = "The median hosted API" if is_listed else "Your hosted API"
-        text += Sentence(f" {which} would cost {'less' if is_less else 'more'}: ", api.tco_usd, ".")
-        if is_listed and not is_less and api.tco_usd.bounds[0] < option.tco_usd.value:
+        text += Sentence(f" {which} would cost {standing}: ", api.tco_usd, ".")
+        cheapest = api.tco_usd.model_copy(update={"value": api.tco_usd.bounds[0]})
+        if is_listed and standing != "less" and api_standing(cheapest, option.tco_usd) == "less":
             text += " The cheapest host would cost less."
     return text
 
@@ -64,17 +72,3 @@ def unpriced_text(answer: Recommendation, result: WorkloadResult) -> str | None:
     if option.winning_price.value is None:
         return text + "Type in its price to place it."
     return Sentence(text, "It would come first at up to ", option.winning_price, " a device, so get a quote.")
-
-
-def migration_text(result: WorkloadResult, today: Option | Rejection) -> str:
-    first, name = result.options[0], option_name(today)
-    if isinstance(today, Rejection):
-        return Sentence(f"{name}, which you run, cannot serve this workload. ", today.reason)
-    if is_baseline(result, first):
-        return "This is the stack that you run, so nothing is spent on migration."
-    payback = first.payback_months
-    text = Sentence(f"Moving from {name} takes ", first.cost_lines["Porting"], " of work")
-    if payback and payback.value is not None:
-        return Sentence(text, ", and pays back in ", payback, ".")
-    is_unknown = None in (first.tco_usd.value, today.tco_usd.value)
-    return text + f", and {'its payback is unknown' if is_unknown else 'never pays back in money'}."

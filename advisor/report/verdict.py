@@ -2,13 +2,14 @@
 
 from advisor.domain.figure_text import listed
 from advisor.domain.model import short_name
-from advisor.domain.recommendation import CRITERION_WORDS, Option, Recommendation, WithVendors, WorkloadResult
+from advisor.domain.recommendation import Recommendation, WithVendors, WorkloadResult
 from advisor.domain.scenario import Workload
 from advisor.domain.sentence import Sentence
 from advisor.report.document import Block, KeyFigures, Section, Text
-from advisor.report.naming import fleet_name, horizon_text, option_name, percentile_text, setup_text
+from advisor.report.migration import is_unpaid_move, migration_text
+from advisor.report.naming import edges, fleet_name, horizon_text, option_name, percentile_text, setup_text
 from advisor.report.refusal import refusal_blocks
-from advisor.report.spend import migration_text, spend_text, unpriced_text, uses_room_left
+from advisor.report.spend import spend_text, unpriced_text, uses_room_left
 from advisor.report.sureness import tie_breaker_text
 from advisor.report.tiers import overruling_text
 
@@ -65,7 +66,7 @@ def _decision(answer: Recommendation, workload: Workload, result: WorkloadResult
     if unpriced := unpriced_text(answer, result):
         blocks.append(Text(unpriced, label="No price"))
     if result.baseline:
-        blocks.append(Text(migration_text(result, result.baseline), label="Today"))
+        blocks.append(Text(migration_text(answer, result, result.baseline), label="Today"))
     blocks.append(Text(_how_sure(result), label="How sure"))
     risks = [*(f"Unverified. {text}" for text in first.unverified[:1]), *first.caveats]
     blocks.append(Text(" ".join(risks[:2]) or USUAL_RISK, label="Main risk"))
@@ -73,7 +74,7 @@ def _decision(answer: Recommendation, workload: Workload, result: WorkloadResult
 
 
 def _lead(answer: Recommendation, result: WorkloadResult) -> str:
-    """One sentence: what, on what, at what cost, how sure, and why."""
+    """What, on what, at what cost, how sure, and why."""
     first, *others = result.options
     model = short_name(result.model_name)
     aside = f" (of {first.devices_to_buy:,} to buy)" if first.devices_to_buy > first.devices else ""
@@ -84,23 +85,15 @@ def _lead(answer: Recommendation, result: WorkloadResult) -> str:
         if first.tco_usd.value is None
         else Sentence(f"for a {horizon_text(answer)} cost of ", first.tco_usd)
     )
-    ahead, _ = _edges(answer, first, others[0]) if others else (None, None)
+    ahead, _ = edges(answer, first, others[0]) if others else (None, None)
     why = f"leads on {ahead}" if ahead else "scores as high as any" if others else "is the only option left"
     if tied := [each for each in others if each.ties_with_first]:
         rival = tied[0].framework_name if tied[0].hardware == first.hardware else option_name(tied[0])
         why += f", but in a tie with {rival}" + (f" and {len(tied) - 1} more" if tied[1:] else "")
-    return Sentence(choice, cost, ": its chance of meeting the SLO is ", first.slo_chance, f", and it {why}.")
-
-
-def _edges(answer: Recommendation, first: Option, second: Option) -> tuple[str | None, str | None]:
-    """The criteria on which the first leads and trails the most, in the scores as they are shown."""
-    shares = answer.scenario.weights.shares
-    gaps = {
-        CRITERION_WORDS[name]: share * (round(first.scores[name]) - round(second.scores[name]))
-        for name, share in shares.items()
-    }
-    best, worst = max(gaps, key=gaps.__getitem__), min(gaps, key=gaps.__getitem__)
-    return best if gaps[best] > 0 else None, worst if gaps[worst] < 0 else None
+    lead = Sentence(choice, cost, ": its chance of meeting the SLO is ", first.slo_chance, f", and it {why}.")
+    if result.baseline and is_unpaid_move(answer, result):
+        lead += f" The move from {option_name(result.baseline)} does not pay back within the horizon."
+    return lead
 
 
 def _runner_up(answer: Recommendation, result: WorkloadResult) -> str:
@@ -108,7 +101,7 @@ def _runner_up(answer: Recommendation, result: WorkloadResult) -> str:
     if not others:
         return "None: every other option fails a hard limit."
     second = others[0]
-    behind, ahead = _edges(answer, first, second)
+    behind, ahead = edges(answer, first, second)
     text = Sentence(f"{fleet_name(second)}, for ")
     text += Sentence(second.tco_usd) if second.tco_usd.value is not None else "an unknown cost"
     gaps = [f"behind on {behind}"] * bool(behind) + [f"ahead on {ahead}"] * bool(ahead)
