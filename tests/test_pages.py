@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -107,16 +105,6 @@ def test_an_uploaded_file_replaces_the_form_only_if_it_is_sound(app):
     app.file_uploader[0].set_value(("bad.toml", b"titel = 1", "application/toml")).run()
     assert "nearest valid: title" in " ".join(element.proto.body for element in app.get("html"))
     assert labelled(app.text_input, "Title").value == parse_scenario(content).title
-
-
-def test_the_app_is_private_wherever_it_is_started(tmp_path):
-    script = (
-        "import sys; from streamlit import config; config._main_script_path = sys.argv[1];"
-        "print([config.get_option(key) for key in sys.argv[2:]])"
-    )
-    keys = ["server.address", "server.allowedHosts", "browser.gatherUsageStats"]
-    shown = subprocess.check_output([sys.executable, "-c", script, APP_PATH, *keys], cwd=tmp_path, text=True)
-    assert shown.strip() == "['127.0.0.1', ['127.0.0.1', 'localhost'], False]"
 
 
 def test_changing_a_devices_kind_clears_what_the_form_no_longer_shows(app):

@@ -9,13 +9,14 @@ from typing import Annotated
 
 import typer
 
-from advisor.cli import accuracy, claims, comparisons, evidence, probe
+from advisor.cli import accuracy, claims, comparisons, evidence, probe, serve
 from advisor.cli.common import (
     AsJson,
     BatchFile,
     IndependentOnly,
     ScenarioPath,
     answer_to,
+    batch_bytes,
     folder_of,
     input_errors_reported,
     require_suffix,
@@ -34,26 +35,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.add_typer(serve.commands)
 app.add_typer(evidence.commands)
 app.add_typer(claims.commands)
 app.add_typer(accuracy.commands)
 app.add_typer(probe.commands)
 comparisons.add_to(evidence.evidence)
-
-
-@app.command()
-def ui(
-    port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="Default: the first free from 8501.")
-    ] = None,
-) -> None:
-    """Serve the app on 127.0.0.1."""
-    from streamlit.web.cli import main as streamlit
-
-    from advisor.catalog.files import DATA_DIR
-
-    # Streamlit reads the .streamlit folder beside the script, which holds the safe defaults.
-    streamlit(["run", str(DATA_DIR.parent / "app.py"), *([f"--server.port={port}"] if port else [])])
 
 
 @app.command()
@@ -122,5 +109,5 @@ def estimate(
     from advisor.services.estimate import estimate_batch
 
     with input_errors_reported():
-        for answer in estimate_batch(batch.read(), folder_of(batch), explain):
+        for answer in estimate_batch(batch_bytes(batch), folder_of(batch), explain):
             typer.echo(json.dumps(answer))

@@ -91,6 +91,10 @@ def require(right: Right) -> None:
         raise InputError(refusal(right))
 
 
+def right_to_probe(engine: str) -> Right:
+    return Right.ENDPOINTS if engine == "endpoint" else Right.ENGINES
+
+
 def own_mark() -> str | None:
     """Stored with whatever is added, as its owner. None for the operator."""
     return asking.id if (asking := visitor()) else None

@@ -2,9 +2,12 @@
 
 import hashlib
 
+from advisor.domain.access import own_mark, require_own
 from advisor.domain.base import InputError
 from advisor.domain.claim import SAVED_PREFIX, Claim
 from advisor.evidence.store import Store
+
+OWNER_QUERY = "SELECT owner FROM claims WHERE id = ?"
 
 
 def claims(store: Store) -> list[Claim]:
@@ -14,17 +17,25 @@ def claims(store: Store) -> list[Claim]:
 
 
 def add(store: Store, claim: Claim) -> Claim:
-    """Its id comes from its content, so saving it twice keeps one."""
-    content = claim.model_dump_json(exclude_defaults=True, exclude={"id"})
+    """Its id comes from its content and owner, so saving it twice keeps one."""
+    content = claim.model_dump_json(exclude_defaults=True, exclude={"id"}) + (own_mark() or "")
     saved = claim.model_copy(update={"id": SAVED_PREFIX + hashlib.sha256(content.encode()).hexdigest()[:8]})
     with store.connect(read_only=False) as connection:
-        row = [saved.id, saved.model_dump_json(exclude_defaults=True)]
-        connection.execute("INSERT OR IGNORE INTO claims VALUES (?, ?)", row)
+        row = [saved.id, saved.model_dump_json(exclude_defaults=True), own_mark()]
+        connection.execute("INSERT OR IGNORE INTO claims (id, claim, owner) VALUES (?, ?, ?)", row)
     return saved
+
+
+def owner_of(store: Store, claim_id: str) -> str | None:
+    with store.connect(read_only=True) as connection:
+        row = connection.execute(OWNER_QUERY, [claim_id]).fetchone()
+    return row[0] if row else None
 
 
 def remove(store: Store, claim_id: str) -> None:
     with store.connect(read_only=False) as connection:
-        removed = connection.execute("DELETE FROM claims WHERE id = ? RETURNING id", [claim_id]).fetchall()
-    if not removed:
-        raise InputError(f"no saved claim has the id {claim_id!r}")
+        row = connection.execute(OWNER_QUERY, [claim_id]).fetchone()
+        if row is None:
+            raise InputError(f"no saved claim has the id {claim_id!r}")
+        require_own(row[0])
+        connection.execute("DELETE FROM claims WHERE id = ?", [claim_id])

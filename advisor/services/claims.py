@@ -1,6 +1,6 @@
 """Audits claims, and keeps the user's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from advisor.decision.question import Support
 from advisor.domain.base import unknown_name
 from advisor.domain.claim import Audit, Claim, VendorStanding
 from advisor.domain.figure import Provenance
-from advisor.domain.likeness import RunFilter
+from advisor.domain.likeness import Matching, PairSummary, RunFilter
 from advisor.domain.measurement import INDEPENDENT
 from advisor.domain.recommendation import Recommendation, shortlist
 from advisor.evidence import queries, saved_claims
@@ -29,12 +29,25 @@ def grounds_of(store: Store, independent_only: bool = False, answer: Recommendat
     independent = SOUND.narrowed(provenance=INDEPENDENT)
     return Grounds(
         runs_on=lambda machines: queries.runs(store, independent.narrowed(hardware=machines)),
-        pairs=lambda matching: pair_summaries(store, matching)[1],
+        pairs=_pair_finder(store.path, queries.fingerprint(store)),
         model_names=queries.facets(store)["model"],
         calibration_on=cache(lambda device: calibration_for(store, (device,), independent_only)),
         support=Support(store.runs_seen()),
         answer=answer,
     )
+
+
+@lru_cache(maxsize=1)
+def _pair_finder(path: Path, _fingerprint: int) -> Callable[[Matching], list[PairSummary]]:
+    """Pairing runs is most of an audit's time, so the pairs are kept until a run is added or removed."""
+    store, found = Store(path), dict[str, list[PairSummary]]()
+
+    def pairs(matching: Matching) -> list[PairSummary]:
+        if (key := repr(matching)) not in found:  # its filters are dictionaries, which have no hash
+            found[key] = pair_summaries(store, matching)[1]
+        return found[key]
+
+    return pairs
 
 
 def audit_batch(
@@ -67,6 +80,10 @@ def save_claim(claim: Claim) -> Claim:
     """It is audited first, so that a claim with a misspelt name is never kept."""
     audit_claims([claim])
     return saved_claims.add(Store(store_path()), claim)
+
+
+def claim_owner(claim_id: str) -> str | None:
+    return saved_claims.owner_of(Store(store_path()), claim_id)
 
 
 def remove_claim(claim_id: str) -> None:

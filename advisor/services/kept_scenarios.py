@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -14,8 +15,8 @@ from advisor.domain.scenario import Scenario
 from advisor.evidence import saved_scenarios
 from advisor.evidence.store import Store, home_folder, store_path
 
-DRAFTS_KEPT = 500
-DRAFT_ID = re.compile(r"[0-9a-f]{32}")
+DRAFT_KEPT_S = 90 * 86_400
+TOKEN = re.compile(r"[0-9a-f]{32}")
 
 
 def saved_times() -> dict[str, str]:
@@ -26,6 +27,10 @@ def saved_times() -> dict[str, str]:
 def saved_scenario(name: str) -> Scenario:
     with faults_in(name):
         return parse_scenario(saved_scenarios.text(Store(store_path()), name).encode())
+
+
+def scenario_owner(name: str) -> str | None:
+    return saved_scenarios.owner_of(Store(store_path()), name)
 
 
 def save_scenario(name: str, scenario: Scenario, replaces: bool) -> None:
@@ -44,7 +49,7 @@ def _draft_path(draft_id: str) -> Path:
 
 
 def kept_draft(draft_id: str) -> dict[str, Any] | None:
-    if DRAFT_ID.fullmatch(draft_id):
+    if TOKEN.fullmatch(draft_id):
         with suppress(InputError, OSError, ValueError):
             return dict(json.loads(_draft_path(draft_id).read_bytes()))
     return None
@@ -55,7 +60,8 @@ def keep_draft(draft_id: str, text: str) -> None:
     path = _draft_path(draft_id)
     is_new = not path.exists()
     write_whole(path, text.encode())
+    # By age and not by count, or one busy visitor would push out everyone's.
     with suppress(OSError):  # another session may be removing them too
-        by_age = sorted(path.parent.glob("*.json"), key=lambda each: each.stat().st_mtime) if is_new else []
-        for old in by_age[:-DRAFTS_KEPT]:
-            old.unlink()
+        for each in path.parent.glob("*.json") if is_new else ():
+            if each.stat().st_mtime < time.time() - DRAFT_KEPT_S:
+                each.unlink()

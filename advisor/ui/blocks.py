@@ -3,12 +3,16 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from html import escape
+from typing import Any
 
 import streamlit as st
 
+from advisor.domain.access import Right, may_change, refusal
 from advisor.domain.base import InputError
+from advisor.domain.figure_text import capitalised
 from advisor.report.document import Block, Bullets, KeyFigures, Section, Table, Text
 from advisor.report.style import PROVENANCE_MEANINGS
+from advisor.services.sharing import without_server_paths
 from advisor.ui.markup import Markup, source_item, tag
 
 
@@ -17,7 +21,16 @@ def show_text(text: str, style: str) -> None:
 
 
 def show_error(error: Exception | str) -> None:
-    st.html(f'<div class="advisor-error" role="alert">{escape(str(error))}</div>')
+    st.html(f'<div class="advisor-error" role="alert">{escape(without_server_paths(str(error)))}</div>')
+
+
+def why_not(right: Right) -> str:
+    return f"{capitalised(refusal(right))}."
+
+
+def unless_anothers(owner: str | None) -> dict[str, Any]:
+    """The options of a button that removes something."""
+    return {} if may_change(owner) else {"disabled": True, "help": why_not(Right.REMOVE)}
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Draws a report's chart on screen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from html import escape
 
 import plotly.graph_objects as go
@@ -29,22 +29,28 @@ def drawn(chart: IntervalChart | CurveChart | StackChart) -> go.Figure:
             return _stack_chart(chart)
 
 
+def plain(text: object) -> str:
+    """Plotly reads tags and entities in any label."""
+    return escape(str(text), quote=False)
+
+
 def _label(text: str) -> str:
-    return escape(
-        text if len(text) <= LABEL_CHARACTERS else f"{text[: LABEL_CHARACTERS - 3]}...", quote=False
-    )
+    return plain(text if len(text) <= LABEL_CHARACTERS else f"{text[: LABEL_CHARACTERS - 3]}...")
+
+
+def _row_axis(labels: Sequence[str]) -> dict[str, object]:
+    """Rows go by number, since two long names can be shortened to the same label."""
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(map(_label, labels))}
+    return ticks | {"range": [len(labels) - 0.5, -0.5], "showgrid": False, "zeroline": False}
 
 
 def _interval_chart(chart: IntervalChart) -> go.Figure:
-    labels = list(map(_label, chart.labels))
-    titles = [panel.title for panel in chart.panels]
+    titles = [plain(panel.title) for panel in chart.panels]
     drawing = make_subplots(
         cols=len(chart.panels), shared_yaxes=True, subplot_titles=titles, horizontal_spacing=0.05
     )
     for column, panel in enumerate(chart.panels, start=1):
-        known = {
-            label: each for label, each in zip(labels, panel.figures, strict=True) if each.value is not None
-        }
+        known = {row: each for row, each in enumerate(panel.figures) if each.value is not None}
         points = go.Scatter(
             x=[figure.known for figure in known.values()],
             y=list(known),
@@ -64,9 +70,9 @@ def _interval_chart(chart: IntervalChart) -> go.Figure:
         drawing.update_xaxes(range=[panel.axis_start, panel.axis_end], showgrid=True, row=1, col=column)
         if panel.limit is not None:
             drawing.add_vline(panel.limit, line={"color": LIMIT_COLOUR, "dash": "dash"}, row=1, col=column)
-    drawing.update_yaxes(autorange="reversed", showgrid=False)
+    drawing.update_yaxes(_row_axis(chart.labels))
     drawing.update_annotations(font_size=13)
-    height = FRAME_PX + ROW_PX * len(labels)
+    height = FRAME_PX + ROW_PX * len(chart.labels)
     return drawing.update_layout(height=height, showlegend=False, margin={"t": 30, "b": 10, "l": 0, "r": 10})
 
 
@@ -135,12 +141,12 @@ def _curve_chart(chart: CurveChart) -> go.Figure:
 def _stack_chart(chart: StackChart) -> go.Figure:
     bars = [
         go.Bar(
-            name=name,
+            name=plain(name),
             x=[figure.known for figure in figures],
-            y=list(map(_label, chart.labels)),
+            y=list(range(len(figures))),
             orientation="h",
             marker_color=colour,
-            hovertext=[f"{name}: {tagged_text(figure)}" for figure in figures],
+            hovertext=[f"{plain(name)}: {tagged_text(figure)}" for figure in figures],
             hoverinfo="text",
         )
         for (name, figures), colour in zip(chart.parts.items(), SERIES_COLOURS, strict=False)
@@ -148,7 +154,7 @@ def _stack_chart(chart: StackChart) -> go.Figure:
     return go.Figure(bars).update_layout(
         barmode="stack",
         xaxis={"title": chart.x_label, "showgrid": True},
-        yaxis={"autorange": "reversed"},
+        yaxis=_row_axis(chart.labels),
         height=FRAME_PX + 30 + ROW_PX * len(chart.labels),
         legend=LEGEND,
         margin={"t": 35, "b": 10, "l": 0, "r": 10},

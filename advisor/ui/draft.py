@@ -16,15 +16,17 @@ from advisor.catalog.scenarios import example_paths, read_scenario
 from advisor.catalog.validation import validated
 from advisor.domain.base import InputError
 from advisor.domain.scenario import Scenario
-from advisor.services.kept_scenarios import keep_draft, kept_draft
+from advisor.services.kept_scenarios import DRAFT_KEPT_S, keep_draft, kept_draft
+from advisor.ui import visitor
 
 FIRST_EXAMPLE = "h100-chat"
-COOKIE, COOKIE_S = "advisor_draft", 90 * 86_400
+COOKIE = "advisor_draft"
 
 
 def draft() -> dict[str, Any]:
     if "draft" not in st.session_state:
         load(read_scenario(example_paths()[FIRST_EXAMPLE]))
+        st.session_state.kept_draft = json.dumps(st.session_state.draft)  # the example needs no keeping
         st.session_state.draft |= kept_draft(str(st.context.cookies.get(COOKIE))) or {}
     fields: dict[str, Any] = st.session_state.draft
     return fields
@@ -34,8 +36,11 @@ def draft() -> dict[str, Any]:
 def kept_for_a_reload() -> Iterator[None]:
     """Tabs share a cookie, so each sets it as it is left, and gets its own draft back."""
     draft_id = st.session_state.setdefault("draft_id", uuid4().hex)
-    cookie = f"{COOKIE}={draft_id}; path=/; max-age={COOKIE_S}; SameSite=Strict"
-    script = f'(window.onpagehide = window.onblur = () => {{ document.cookie = "{cookie}"; }})();'
+    cookies = "".join(
+        f'document.cookie = "{name}={token}; path=/; max-age={DRAFT_KEPT_S}; SameSite=Strict";'
+        for name, token in ((COOKIE, draft_id), (visitor.COOKIE, visitor.secret()))
+    )
+    script = f"(window.onpagehide = window.onblur = () => {{ {cookies} }})();"
     st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
     _keep(draft_id)  # widgets have changed it by now, and the page may stop early
     yield

@@ -4,9 +4,11 @@ from typing import Any, get_args
 
 import streamlit as st
 
-from advisor.catalog.hardware import ISA_PLATFORMS, devices, platforms
+from advisor.catalog.hardware import devices, platforms
+from advisor.catalog.typed_platforms import ISA_PLATFORMS
+from advisor.domain.access import Right, may
 from advisor.domain.hardware import DeviceKind, Market
-from advisor.ui.blocks import errors_shown
+from advisor.ui.blocks import errors_shown, why_not
 from advisor.ui.draft import draft, reset_widgets
 from advisor.ui.fields import Fields
 
@@ -40,9 +42,9 @@ def hardware_form(scenario: Fields) -> None:
 
 def use_this_machine(label: str) -> bool:
     """A button. What could not be read is left blank, for the form to ask."""
-    if not st.button(
-        label, help="Replaces the hardware with what is detected on the computer that runs this app."
-    ):
+    is_allowed = may(Right.HARDWARE)
+    does = "Replaces the hardware with what is detected on the computer that runs this app."
+    if not st.button(label, help=does if is_allowed else why_not(Right.HARDWARE), disabled=not is_allowed):
         return False
     from advisor.services.probing.here import this_machine  # the form need not wait for it
 

@@ -8,7 +8,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from advisor.catalog.spellings import NAMED_COLUMNS, listed_ids
 from advisor.catalog.validation import validated
-from advisor.domain.base import InputError
+from advisor.domain.access import Right, may
 from advisor.domain.figure import Provenance
 from advisor.domain.figure_text import PROVENANCE_LABELS, counted
 from advisor.domain.imports import COLUMN_HELP, REQUIRED, Conditions, FilePreview, ImportFile, Origin
@@ -16,7 +16,8 @@ from advisor.domain.measurement import MODE_LABELS
 from advisor.report.document import Bullets
 from advisor.report.imports import preview_cells, preview_heading
 from advisor.services import imports
-from advisor.ui.blocks import show_block, show_error, show_text
+from advisor.ui.blocks import errors_shown, show_block, show_error, show_text, unless_anothers, why_not
+from advisor.ui.grid import show_grid
 
 ROWS_SHOWN = 200
 FIELDS_IN_A_ROW = 4
@@ -29,6 +30,7 @@ CHOICES: dict[str, dict[Any, str]] = {
     "speculative": {True: "yes", False: "no"},
 }
 COUNTS = ("devices", "tp", "pp", "dp", "ep", "threads", "concurrency", "input_tokens", "output_tokens")
+KEPT_FLAGGED = 'What you import is stored flagged: tick "Include flagged runs" to see it under Runs.'
 # Keys of the session's state.
 ROUND, PREVIEWS, OUTCOME = "import round", "import previews", "import outcome"
 
@@ -42,20 +44,18 @@ def import_form() -> None:
         help="vllm bench, GuideLLM, aiperf, llama-bench, llama-batched-bench, Ollama, probe results, "
         "or a CSV or XLSX table. The format is found from the content.",
     )
+    if not may(Right.EVIDENCE):
+        show_text(f"{why_not(Right.EVIDENCE)} {KEPT_FLAGGED}", "note")
     if outcome := st.session_state.pop(OUTCOME, None):
         show_text(outcome, "subheading")
     if uploads:
-        try:
+        with errors_shown():
             _review(uploads)
-        except InputError as error:
-            show_error(error)
     else:
         st.session_state.pop(PREVIEWS, None)
     _downloads()
-    try:
+    with errors_shown():
         _stored_imports()
-    except InputError as error:
-        show_error(error)
 
 
 def _key(name: str) -> str:
@@ -138,7 +138,7 @@ def _show_preview(preview: FilePreview) -> None:
         shared, columns = preview_cells(preview, ROWS_SHOWN)
         if shared:
             show_text(shared, "body")
-        st.dataframe(columns, hide_index=True)
+        show_grid(columns)
         if len(preview.rows) > ROWS_SHOWN:
             show_text(f"The first {ROWS_SHOWN} are shown.", "note")
         if preview.notes:
@@ -155,7 +155,7 @@ def _show_preview(preview: FilePreview) -> None:
             if column in preview.lacking
         ]
         if needed:
-            show_error(InputError(f"Needed before importing: {', '.join(needed)}."))
+            show_error(f"Needed before importing: {', '.join(needed)}.")
 
 
 def _downloads() -> None:
@@ -179,7 +179,7 @@ def _stored_imports() -> None:
         with text:
             rows = counted(each.measurements, "measurement")
             show_text(f"{each.name}: {each.format}, {rows}, added {each.added} as {each.id}", "body")
-        if button.button("Remove", key=f"remove import {each.id}"):
+        if button.button("Remove", key=f"remove import {each.id}", **unless_anothers(each.owner)):
             imports.remove_import(each.id)
             _finish(f"Removed {rows} of {each.name}.")
 

@@ -3,10 +3,12 @@
 import streamlit as st
 
 from advisor.catalog.scenarios import example_paths, parse_scenario, read_scenario, scenario_toml
+from advisor.domain.access import may_change
 from advisor.domain.base import InputError, faults_in
+from advisor.domain.limits import MB, SCENARIO_BYTES
 from advisor.domain.scenario import Scenario
 from advisor.services import kept_scenarios
-from advisor.ui.blocks import errors_shown, show_error, show_text
+from advisor.ui.blocks import errors_shown, show_error, show_text, unless_anothers
 from advisor.ui.draft import load
 
 
@@ -40,7 +42,13 @@ def openers() -> None:
     if st.button("Saved scenarios"):
         _saved()
     with st.popover("Open a scenario file"):
-        st.file_uploader("Scenario in TOML", type="toml", key="upload", on_change=_load_upload)
+        st.file_uploader(
+            "Scenario in TOML",
+            type="toml",
+            key="upload",
+            on_change=_load_upload,
+            max_upload_size=SCENARIO_BYTES.most // MB,
+        )
         if st.session_state.upload and (error := st.session_state.get("upload_error")):
             show_error(error)
 
@@ -55,7 +63,8 @@ def _saved() -> None:
         name = st.selectbox("Scenario", list(times), format_func=lambda each: f"{each} ({times[each][:16]})")
         with st.container(horizontal=True):
             opens = st.button("Open", type="primary")
-            removes = st.popover("Remove").button("Remove it for good")
+            owner = kept_scenarios.scenario_owner(name)
+            removes = st.popover("Remove", **unless_anothers(owner)).button("Remove it for good")
         if opens:
             load(kept_scenarios.saved_scenario(name))
         elif removes:
@@ -72,7 +81,9 @@ def save_dialog(scenario: Scenario) -> None:
         name = st.text_input("Name", scenario.title, max_chars=200).strip()
         # Decided when the button was drawn, so that a click on Save never replaces anything.
         is_taken = name in kept_scenarios.saved_times()
-        if st.button("Replace the saved one" if is_taken else "Save", type="primary"):
+        if is_taken and not may_change(kept_scenarios.scenario_owner(name)):
+            show_text("Someone else has saved a scenario under this name. Choose another.", "body")
+        elif st.button("Replace the saved one" if is_taken else "Save", type="primary"):
             kept_scenarios.save_scenario(name, scenario, replaces=is_taken)
             st.session_state.was_saved = True
             st.rerun()

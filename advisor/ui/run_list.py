@@ -1,7 +1,5 @@
 """The filtered runs as a plot and a table, and any two of them side by side."""
 
-from html import escape
-
 import plotly.graph_objects as go
 import streamlit as st
 from pandas import DataFrame
@@ -13,6 +11,8 @@ from advisor.report.runs import two_runs_section
 from advisor.report.style import PROVENANCE_COLOURS
 from advisor.services import evidence
 from advisor.ui.blocks import show_section, show_text
+from advisor.ui.charts import plain
+from advisor.ui.grid import show_grid
 
 PICKS = ("First run", "Second run")
 SYMBOLS = {
@@ -69,7 +69,7 @@ def _scatter(points: DataFrame) -> go.Figure:
             shown = points[(points["provenance"] == provenance.value) & (points["is_derived"] == is_derived)]
             if shown.empty:
                 continue
-            texts = shown[HOVERED].astype(object).fillna("not stated").map(lambda cell: escape(str(cell)))
+            texts = shown[HOVERED].astype(object).fillna("not stated").map(plain)
             marker = {"color": PROVENANCE_COLOURS[provenance], "symbol": symbol + "-open" * is_derived}
             drawing.add_scatter(
                 x=shown["token_ms"],
@@ -104,9 +104,8 @@ def _table(rows: DataFrame, count: int) -> None:
         st.session_state.update(dict(zip(PICKS, [*picks, "", ""], strict=False)))
 
     filled = rows.dropna(axis="columns", how="all")
-    st.dataframe(
+    show_grid(
         filled,
-        hide_index=True,
         column_order=[name for name in dict.fromkeys((*LEADING_COLUMNS, *filled)) if name in filled],
         key=key,
         on_select=pick,

@@ -10,9 +10,10 @@ from advisor.catalog.assumptions import DEFAULT_SPREAD, daily_shapes, length_spr
 from advisor.catalog.frameworks import frameworks
 from advisor.catalog.models.lookup import catalogue_model_ids
 from advisor.catalog.scenarios import presets
+from advisor.domain.access import Right, may
 from advisor.domain.base import InputError
+from advisor.domain.limits import MB, TRACE_BYTES
 from advisor.domain.precision import KV_BYTES_PER_ELEMENT, WEIGHT_FORMATS
-from advisor.domain.trace import MAX_FILE_BYTES
 from advisor.services.traces import keep_upload
 from advisor.ui.blocks import show_error
 from advisor.ui.draft import reset_widgets
@@ -32,6 +33,10 @@ BURSTINESS_HELP = (
     "The deviation of the gaps between requests, over their mean: 0 is even and 1 is Poisson. "
     "Azure's conversation trace has 1.1, and its code trace 13."
 )
+OTHER_MODELS = {
+    Right.PATHS: "Or type the path of a config.json or GGUF file.",
+    Right.HUB: "Or type hf:ORG/NAME to ask Hugging Face.",
+}
 TRACE_HELP = "Azure's CSV, Mooncake's JSON lines, or a CSV with input_tokens and output_tokens."
 
 
@@ -101,9 +106,7 @@ def _model(fields: Fields) -> None:
         }
         fields.form_choice("model_form", "Model known by", forms, list(forms)[is_size_only])
     if not is_size_only:
-        help_text = (
-            "Pick one, or type the path of a config.json or GGUF file, or hf:ORG/NAME to ask Hugging Face."
-        )
+        help_text = " ".join(["Pick one.", *(text for right, text in OTHER_MODELS.items() if may(right))])
         with model:
             fields.one_of("model", "Model", catalogue_model_ids(), accept_new_options=True, help=help_text)
         return
@@ -175,7 +178,7 @@ def _trace(fields: Fields) -> None:
         "Upload a trace",
         key=upload_key,
         on_change=take_upload,
-        max_upload_size=MAX_FILE_BYTES // 10**6,
+        max_upload_size=TRACE_BYTES.most // MB,
         help=TRACE_HELP,
     )
     if error := st.session_state.get(error_key):

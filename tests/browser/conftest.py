@@ -1,10 +1,14 @@
 """The app as `advisor ui` serves it, in the system's Chromium. A missing browser fails these tests."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -14,20 +18,45 @@ from probes.bench import free_port
 
 WAIT_MS = 120_000
 LAPTOP = {"width": 1366, "height": 800}
-QUIET = ["--disable-background-networking", "--disable-component-update"]
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 expect.set_options(timeout=WAIT_MS)
+
+
+class Server(NamedTuple):
+    url: str
+    pid: int
+
+
+@contextmanager
+def served(command, folder, **variables):
+    """`command` ends with its option for the port."""
+    port = free_port()
+    variables |= {"ADVISOR_HOME": str(folder / "advisor"), "STREAMLIT_SERVER_HEADLESS": "true"}
+    with subprocess.Popen([*command, str(port)], env=os.environ | variables, cwd=folder) as server:
+        try:
+            _wait_until_up(url := f"http://127.0.0.1:{port}")
+            yield Server(url, server.pid)
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts another app, in a folder of its own."""
+    with ExitStack() as stack:
+        yield lambda command, **variables: stack.enter_context(served(command, tmp_path, **variables))
 
 
 @pytest.fixture(scope="session")
 def app_url(tmp_path_factory):
-    port, environment = free_port(), os.environ | {"ADVISOR_HOME": str(tmp_path_factory.mktemp("app"))}
-    command = [sys.executable, "-c", "from advisor.cli.main import app; app()", "ui", "--port", str(port)]
-    with subprocess.Popen(command, env=environment | {"STREAMLIT_SERVER_HEADLESS": "true"}) as server:
-        try:
-            _wait_until_up(url := f"http://127.0.0.1:{port}")
-            yield url
-        finally:
-            server.terminate()
+    with served(
+        [Path(sys.executable).with_name("advisor"), "ui", "--port"], tmp_path_factory.mktemp("app")
+    ) as server:
+        yield server.url
 
 
 def _wait_until_up(url):
@@ -78,6 +107,16 @@ class Tab:
         self.page.get_by_role(role, name=name, exact=True).last.click()
         self.settle()
 
+    def upload(self, name, content):
+        file = {"name": name, "mimeType": "text/plain", "buffer": content}
+        with self.page.expect_response(re.compile("upload_file")):
+            self.page.locator("input[type=file]").last.set_input_files(file)
+        self.settle()
+
+    def open_scenario(self, content):
+        self.click("Open a scenario file")
+        self.upload("scenario.toml", content)
+
     def download(self, name):
         with self.page.expect_download() as started:
             self.page.get_by_role("button", name=name).click()
@@ -89,15 +128,28 @@ class Tab:
 
 
 @pytest.fixture
-def open_tab(browser, app_url):
-    """Tabs of one browser, which share their cookies."""
-    context = browser.new_context(viewport=LAPTOP)
-    context.set_default_timeout(WAIT_MS)
+def new_browser(browser, app_url):
+    """Gives what opens tabs that share their cookies. No page may ask anything of another host."""
+    contexts, asked = [], []
 
-    def open_one():
-        page = context.new_page()
-        page.goto(app_url)
-        return Tab(page)
+    def start(url=app_url):
+        contexts.append(context := browser.new_context(viewport=LAPTOP))
+        context.set_default_timeout(WAIT_MS)
+        context.on("request", lambda request: asked.append(request.url))
 
-    yield open_one
-    context.close()
+        def open_one():
+            page = context.new_page()
+            page.goto(url)
+            return Tab(page)
+
+        return open_one
+
+    yield start
+    for context in contexts:
+        context.close()
+    assert [url for url in asked if re.match(r"https?://(?!127\.0\.0\.1:)", url)] == []
+
+
+@pytest.fixture
+def open_tab(new_browser):
+    return new_browser()

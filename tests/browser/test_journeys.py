@@ -81,20 +81,14 @@ def test_a_scenario_is_saved_compared_reopened_and_read_by_the_command_line(open
     expect(tab.field("Input tokens, mean")).to_have_value("6000")
     tab.click("Rank the options")
     tab.pick("Compare with", "Saved: <b>Plan")
-    expect(tab.page.get_by_role("row", name="workloads[1].input_tokens").get_by_role("cell")).to_have_text(
-        ["workloads[1].input_tokens", "6,000", "1,024"]
-    )
+    expect(
+        tab.page.get_by_role("row", name="Workload 1: Input tokens, mean").get_by_role("cell")
+    ).to_have_text(["Workload 1: Input tokens, mean", "6,000", "1,024"])
     tab.click("Requirements", "link")
     tab.click("Saved scenarios")
     tab.click("Open")
     expect(tab.field("Input tokens, mean")).to_have_value("1024")
-    tab.page.get_by_role("button", name="Open a scenario file").click()
-    upload = {
-        "name": "s.toml",
-        "mimeType": "text/plain",
-        "buffer": toml.read_bytes().replace(b"1024", b"777"),
-    }
-    tab.page.locator("input[type=file]").set_input_files(upload)
+    tab.open_scenario(toml.read_bytes().replace(b"1024", b"777"))
     expect(tab.field("Input tokens, mean")).to_have_value("777")
 
 

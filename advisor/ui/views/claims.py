@@ -10,7 +10,7 @@ from advisor.domain.claim import COSTS, Audit, Claim
 from advisor.report.claims import audit_section, claim_text, summary_section, vendors_section
 from advisor.services import claims
 from advisor.services.recommend import recommend
-from advisor.ui.blocks import show_legend, show_open_tab, show_section, show_text
+from advisor.ui.blocks import show_legend, show_open_tab, show_section, show_text, unless_anothers
 from advisor.ui.claim_form import claim_form
 from advisor.ui.draft import draft, scenario_of
 
@@ -44,7 +44,9 @@ def _listing(listed: list[Claim], key: str) -> None:
     if chosen is None:
         show_section(summary_section("Claims", _audits(listed)))
         return
-    if by_id[chosen].is_saved and st.button("Remove this claim"):
+    if by_id[chosen].is_saved and st.button(
+        "Remove this claim", **unless_anothers(claims.claim_owner(chosen))
+    ):
         claims.remove_claim(chosen)
         st.rerun()
     show_section(audit_section(_audits([by_id[chosen]])[0]))

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from advisor.domain.access import as_this_visitor
 from advisor.domain.recommendation import Recommendation
-from advisor.domain.scenario import MAX_NOTES_CHARACTERS
+from advisor.domain.scenario import MAX_NOTES_CHARACTERS, MemoDetails
 from advisor.report.outline import workload_reports
 from advisor.services.memo import glyph_warning, make_markdown, make_memo
 from advisor.ui.answer import answer_or_stop
@@ -53,13 +54,19 @@ def _details() -> None:
 def _on_click(make: Callable[[Recommendation], bytes], answer: Recommendation) -> Callable[[], bytes]:
     fields = draft()
 
-    def made() -> bytes:
-        # The same click sends in a field that was still being typed, which takes a moment to reach the draft.
-        time.sleep(FIELD_ARRIVES_S)
-        scenario = answer.scenario.model_copy(update={"memo": scenario_of(fields).memo})
+    def made_with(details: MemoDetails) -> bytes:
+        scenario = answer.scenario.model_copy(update={"memo": details})
         return make(answer.model_copy(update={"scenario": scenario}))
 
-    return made
+    def made() -> bytes:
+        # The same click sends in a field that was still being typed, which takes a moment to reach the draft.
+        # The memo is made meanwhile, and again only if a field did come.
+        arrived_at = time.monotonic() + FIELD_ARRIVES_S
+        content = made_with(details := scenario_of(fields).memo)
+        time.sleep(max(0, arrived_at - time.monotonic()))
+        return content if (latest := scenario_of(fields).memo) == details else made_with(latest)
+
+    return as_this_visitor(made)
 
 
 if __name__ == "__main__":

@@ -4,16 +4,19 @@ from contextlib import suppress
 
 import streamlit as st
 
+from advisor.domain.access import WITHHELD, Right, may, may_change, right_to_probe
 from advisor.domain.base import InputError
+from advisor.domain.figure_text import capitalised
 from advisor.domain.measurement import METRIC_LABELS
 from advisor.domain.probe import ProbeResult
-from advisor.report.document import KeyFigures, Section
+from advisor.report.document import Bullets, KeyFigures, Section
 from advisor.report.machine import machine_blocks
 from advisor.report.probe import closing_notes, engine_blocks, probe_sections
 from advisor.services.probing.here import engine_statuses, this_machine
 from advisor.services.probing.latest import latest_probe, start_alone
 from advisor.services.probing.request import ProbeRequest
 from advisor.services.probing.run import Probe
+from advisor.services.sharing import without_server_paths
 from advisor.ui.blocks import errors_shown, show_block, show_error, show_legend, show_section, show_text
 from advisor.ui.draft import draft, scenario_of
 from advisor.ui.hardware_form import use_this_machine
@@ -21,7 +24,7 @@ from advisor.ui.navigation import REQUIREMENTS
 from advisor.ui.probe_form import probe_form
 
 REFRESH_S = 2  # drawing takes CPU time from the engine
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
+INSTEAD = "Run the command advisor probe on your machine, and import its file on the Evidence page."
 
 
 def _machine() -> None:
@@ -78,7 +81,7 @@ def _outcome(probe: Probe) -> None:
     elif result.error:
         show_error(InputError(result.error))
     for note in closing_notes(result):
-        show_text(note, "note")
+        show_text(without_server_paths(note), "note")
     _show_results(result)
     if content := probe.results_file():
         st.download_button(
@@ -88,8 +91,12 @@ def _outcome(probe: Probe) -> None:
 
 
 def _new_probe() -> None:
-    _machine()
-    statuses, scenario = engine_statuses(), None
+    if may(Right.HARDWARE):
+        _machine()
+    statuses = [each for each in engine_statuses() if may(right_to_probe(each.name))]
+    if not statuses:
+        return
+    scenario = None
     with suppress(InputError):  # a probe needs no scenario, so an unfinished one is left aside
         scenario = scenario_of(draft())
     st.subheader("What can run here", anchor=False)
@@ -100,20 +107,21 @@ def _new_probe() -> None:
         _start(request())
 
 
+def _what_is_off() -> None:
+    if off := [right for right in (Right.HARDWARE, Right.ENGINES, Right.ENDPOINTS) if not may(right)]:
+        show_text("This app is shared, so these are off until its operator allows them:", "body")
+        show_block(Bullets([f"{capitalised(WITHHELD[right])}: --allow {right}" for right in off]))
+        show_text(INSTEAD, "body")
+
+
 def page() -> None:
     st.title("Probe", anchor=False)
-    if st.get_option("server.address") not in LOOPBACK:
-        show_text(
-            "This app is open to other computers, so it starts no probe. Run `advisor probe` on the "
-            "server, or import its file on the Evidence page.",
-            "body",
-        )
-        return
+    _what_is_off()
     probe = latest_probe()
-    if probe and not probe.wait(0):
-        _progress(probe)
-        return
-    if probe:
+    if probe and may_change(probe.owner):  # another visitor's would show their scenario
+        if not probe.wait(0):
+            _progress(probe)
+            return
         with errors_shown():
             _outcome(probe)
         st.divider()
