@@ -16,6 +16,13 @@ from probes.state import State
 ERROR_CHARACTERS = 2000
 
 
+def read_state(line: bytes, earlier: State) -> State:
+    try:
+        return State.model_validate_json(line)
+    except ValueError:  # a line cut short by a kill
+        return earlier
+
+
 class Child:
     def __init__(self, spec: Spec) -> None:
         # Ollama and the exporter write whole models here, and the usual temporary folder may be in memory.
@@ -52,9 +59,7 @@ class Child:
         with self._work_dir, self._errors, self._output:
             try:
                 for line in self._output:
-                    with suppress(ValueError):  # a line cut short by a kill
-                        state = State.model_validate_json(line)
-                    yield state
+                    yield (state := read_state(line, state))
             finally:
                 self.cancel()
                 for pid in (*state.running_pids, self._process.pid):

@@ -1,11 +1,12 @@
 """Finds a model on disk, or downloads it from Hugging Face once the user has seen its size and agreed."""
 
 import asyncio
-import json
 import re
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from probes.bench import Bench
 from probes.spec import RefusedError
@@ -46,7 +47,7 @@ async def local_model(bench: Bench, needs_gguf: bool = False) -> tuple[Path, str
 
 def model_config(folder: Path, reference: str) -> dict[str, Any]:
     try:
-        return dict(json.loads((folder / "config.json").read_bytes()))
+        return dict(from_json((folder / "config.json").read_bytes()))
     except (OSError, ValueError, TypeError) as error:
         raise RefusedError(f"model: {reference} is not a folder with a valid config.json") from error
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from probes.load.metrics import Metrics
 from probes.machine import Machine
@@ -62,6 +62,8 @@ class ThreadTrial(Frozen):
 
 
 class State(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
     version: Literal[1] = 1
     outcome: Literal["running", "finished", "cancelled", "failed", "refused"] = "running"
     error: str | None = None

@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 from advisor.catalog.files import DATA_DIR, read_toml
-from advisor.catalog.typed_platforms import ISA_PLATFORMS as ISA_PLATFORMS
 from advisor.catalog.typed_platforms import platform_of
 from advisor.domain.base import InputError, unknown_name
 from advisor.domain.figure import Figure, Provenance, assumed

@@ -63,8 +63,11 @@ def _grouping(bench: Bench, source: Path, precision: str) -> list[str]:
         return []
     if (bench.spec.device or "").startswith("NPU"):
         return ["--sym", "--ratio", "1.0", "--group-size", "-1"]  # an NPU needs symmetric weights
-    shape = config.get("text_config", config)
-    common = math.gcd(shape.get("hidden_size") or 0, shape.get("intermediate_size") or 0)
+    try:
+        shape = config.get("text_config", config)
+        common = math.gcd(shape.get("hidden_size") or 0, shape.get("intermediate_size") or 0)
+    except (AttributeError, TypeError) as error:
+        raise RefusedError(f"model: the layer sizes of {bench.spec.model} are not whole numbers") from error
     return ["--group-size", str(next((size for size in GROUP_SIZES if common % size == 0), -1))]
 
 
@@ -76,7 +79,7 @@ def weights_of(folder: Path, asked: str | None) -> dict[str, Any]:
         for data in root.iterfind("layers/layer[@type='Const']/data") if root is not None else ():
             sides = (int(side) for side in data.attrib["shape"].split(",") if side.strip())
             elements[data.attrib["element_type"]] += math.prod(sides)
-    except (OSError, ParseError, KeyError, ValueError) as error:
+    except (OSError, ParseError, LookupError, ValueError) as error:
         raise RefusedError(f"model: {folder} is not a whole OpenVINO IR: {error}") from error
     floats = sum(elements[name] for name in WIDE_TYPES) / (elements.total() or 1)
     # A 4-bit model keeps its embeddings in 8 bits, and in a small model those may be the larger part.

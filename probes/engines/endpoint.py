@@ -150,7 +150,8 @@ class Endpoint(Engine):
 
 
 def _answers_to(model: dict[str, Any], name: str) -> bool:
-    return name == model.get("id") or name in (model.get("aliases") or ())
+    aliases = model.get("aliases")
+    return name == model.get("id") or (isinstance(aliases, list) and name in aliases)
 
 
 ENGINE = Endpoint

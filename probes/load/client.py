@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Any, Literal
 
 import aiohttp
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from probes.load.metrics import Reply
 from probes.load.prompts import Prompt
@@ -88,7 +88,7 @@ class Client:
             async with asyncio.timeout(LOOKUP_S), request as response:
                 if response.status == 200:
                     with suppress(ValueError):
-                        if isinstance(found := await response.json(content_type=None), dict):
+                        if isinstance(found := from_json(await response.read()), dict):
                             return found
                     return {}
         return None

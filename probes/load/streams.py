@@ -27,6 +27,10 @@ def body_text(body: bytes) -> str:
         return error_text(body.decode(errors="replace"))
 
 
+def _token_count(stated: Any) -> int | None:
+    return count if stated not in (None, "") and 0 <= (count := int(stated)) < 2**31 else None
+
+
 class EventStream:
     def __init__(self, reply: Reply) -> None:
         self.reply = reply
@@ -94,7 +98,7 @@ class EventStream:
             self._counts(usage["completion_tokens"], usage.get("prompt_tokens"))
             cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
             reasoned = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
-            self.reply.cached_tokens = None if cached is None else int(cached)
+            self.reply.cached_tokens = _token_count(cached)
             self.reply.hides_reasoning = bool(reasoned) and not self._shows_reasoning
 
     def _token(self, now_s: float) -> None:
@@ -106,10 +110,8 @@ class EventStream:
         reply.first_read_chunks += now_s == reply.first_token_s
 
     def _counts(self, output_tokens: Any, input_tokens: Any) -> None:
-        counts = int(output_tokens or 0), int(input_tokens or 0)
-        self.reply.output_tokens, self.reply.input_tokens = (
-            each if 0 < each < 2**31 else None for each in counts
-        )
+        self.reply.output_tokens = _token_count(output_tokens) or None
+        self.reply.input_tokens = _token_count(input_tokens) or None
 
     def _fail(self, cause: str) -> None:
         self.reply.error = self.reply.error or cause

@@ -23,9 +23,8 @@ def _folders(host: Host, controller: str) -> list[Path]:
     folders = []
     for line in text_of(host.root / "proc/self/mountinfo").splitlines():
         mount, _, system = (part.split() for part in line.partition(" - "))
-        if system[:1] != ["cgroup" if is_v1 else "cgroup2"] or (
-            is_v1 and controller not in system[-1].split(",")
-        ):
+        is_hierarchy = len(mount) > 4 and system[:1] == ["cgroup" if is_v1 else "cgroup2"]
+        if not is_hierarchy or (is_v1 and controller not in system[-1].split(",")):
             continue
         # A container mounts its own group as the top, though /proc may still give the host's path.
         below = group.relative_to(mount[3]) if group.is_relative_to(mount[3]) else PurePosixPath()
@@ -48,8 +47,7 @@ def limited_memory(host: Host, whole: Memory) -> Memory:
     for folder in _folders(host, "memory"):
         for limit_file, use_file, prefix in MEMORY_FILES:
             limit = number_in(folder / limit_file)
-            # v1 spells "no limit" as nearly 2**63.
-            if limit is None or limit >= (whole.total_bytes or 2**60):
+            if limit is None or (whole.total_bytes and limit >= whole.total_bytes):
                 continue
             stat = fields_of(text_of(folder / "memory.stat"), " ")
             # The `file` total would count tmpfs, which cannot be dropped.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 COMMAND_TIMEOUT_S = 30
+LARGEST_NUMBER = 2**50  # cgroup v1 spells "no limit" as nearly 2**63
 
 
 def output_of(*command: str) -> str:
@@ -49,12 +50,12 @@ def text_of(path: Path) -> str:
 
 
 def whole_number(text: object, base: int = 10) -> int | None:
-    """The first word, if it is a number that is not negative."""
+    """The first word, if it is a number that a count or a size can be."""
     try:
         number = int(str(text).split()[0], base)
     except (ValueError, IndexError):
         return None
-    return number if number >= 0 else None
+    return number if 0 <= number < LARGEST_NUMBER else None
 
 
 def number_in(path: Path, base: int = 10) -> int | None:

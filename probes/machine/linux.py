@@ -69,7 +69,7 @@ def _cpu(host: Host) -> Cpu:
 
 def _listed(path: Path) -> frozenset[int]:
     """Of a file such as `0-3,8`."""
-    spans = re.findall(r"(\d+)(?:-(\d+))?", text_of(path))
+    spans = re.findall(r"\b(\d{1,4})(?:-(\d{1,4}))?\b", text_of(path))
     return frozenset(cpu for first, last in spans for cpu in range(int(first), int(last or first) + 1))
 
 

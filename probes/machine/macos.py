@@ -1,10 +1,10 @@
 """Reads a Mac from sysctl, vm_stat and system_profiler."""
 
-import json
 import re
-from typing import Any
 
-from probes.machine.facts import CPU_VENDORS, Accelerator, Cpu, Machine, Memory, isa_among
+from pydantic import Field
+
+from probes.machine.facts import CPU_VENDORS, Accelerator, Cpu, Facts, Machine, Memory, isa_among
 from probes.machine.host import Host, fields_of, whole_number
 
 ISA_KEYS = {
@@ -16,6 +16,16 @@ ISA_KEYS = {
     "hw.optional.arm.FEAT_BF16": "bf16",
 }
 RECLAIMABLE_PAGES = ("Pages free", "Pages inactive", "Pages speculative")
+
+
+class Adapter(Facts):
+    sppci_model: str = ""
+    sppci_cores: str | int | None = None
+    spdisplays_vram: str = ""
+
+
+class Profile(Facts):
+    adapters: tuple[Adapter, ...] = Field(default=(), alias="SPDisplaysDataType")
 
 
 def read_machine(host: Host) -> Machine:
@@ -64,29 +74,32 @@ def _cpu(sysctl: dict[str, str], threads: int) -> Cpu:
 
 
 def _available_bytes(vm_stat: str) -> int | None:
-    page_size, pages = re.search(r"page size of (\d+) bytes", vm_stat), fields_of(vm_stat.replace(".", ""))
+    page_size, pages = (
+        re.search(r"page size of (\d{1,6}) bytes", vm_stat),
+        fields_of(vm_stat.replace(".", "")),
+    )
     counts = [count for key in RECLAIMABLE_PAGES if (count := whole_number(pages.get(key))) is not None]
     return int(page_size[1]) * sum(counts) if page_size and counts else None
 
 
-def _adapters(host: Host) -> list[dict[str, Any]]:
+def _adapters(host: Host) -> tuple[Adapter, ...]:
     try:
-        profile = json.loads(host.run("/usr/sbin/system_profiler", "-json", "SPDisplaysDataType"))
+        output = host.run("/usr/sbin/system_profiler", "-json", "SPDisplaysDataType")
+        return Profile.model_validate_json(output).adapters
     except ValueError:
-        return []
-    return list(profile.get("SPDisplaysDataType", []))
+        return ()
 
 
-def _gpu(adapter: dict[str, Any], memory: Memory) -> Accelerator | None:
-    name = adapter.get("sppci_model", "")
+def _gpu(adapter: Adapter, memory: Memory) -> Accelerator | None:
+    name = adapter.sppci_model
     vendor = next((each for each in ("Apple", "AMD", "Intel", "NVIDIA") if each in name), None)
     vendor = vendor or ("AMD" if "Radeon" in name else None)
     if vendor is None or "Paravirtual" in name:
         return None
     if vendor in ("Apple", "Intel"):
-        cores = whole_number(adapter.get("sppci_cores")) or None
+        cores = whole_number(adapter.sppci_cores) or None
         return Accelerator(kind="igpu", vendor=vendor, name=name, gpu_cores=cores).in_system_memory(memory)
-    size = re.fullmatch(r"(\d+) ([MG])B", adapter.get("spdisplays_vram", ""))
+    size = re.fullmatch(r"(\d{1,6}) ([MG])B", adapter.spdisplays_vram)
     return Accelerator(
         kind="gpu",
         vendor=vendor,

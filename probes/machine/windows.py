@@ -1,35 +1,17 @@
 """Reads a Windows machine from CIM, the registry and the kernel's list of processors."""
 
-import json
 import re
 import struct
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from probes.machine import nvidia
+from probes.machine.cim import Cim, Part, read_cim
 from probes.machine.facts import CPU_VENDORS, Accelerator, Cpu, Machine, Memory, isa_among
 from probes.machine.host import Host, whole_number
 from probes.machine.pci_ids import NVIDIA, VENDORS, gpu_kind
 
-# Win32_VideoController.AdapterRAM has 32 bits, so memory comes from the key of the device's driver.
-SCRIPT = r"""
-$ErrorActionPreference = 'SilentlyContinue';
-[Console]::OutputEncoding = [Text.Encoding]::UTF8;
-$set = 'HKLM:\SYSTEM\CurrentControlSet';
-@{
-cpu = Get-CimInstance Win32_Processor | Select-Object -First 1 Name, Manufacturer;
-system = Get-CimInstance Win32_ComputerSystem | Select-Object Manufacturer, Model;
-memory = Get-CimInstance Win32_OperatingSystem | Select-Object TotalVisibleMemorySize, FreePhysicalMemory;
-adapters = @(Get-CimInstance Win32_VideoController | ForEach-Object {
-$key = (Get-ItemProperty -LiteralPath ($set + '\Enum\' + $_.PNPDeviceID)).Driver;
-$size = (Get-ItemProperty -LiteralPath ($set + '\Control\Class\' + $key)).'HardwareInformation.qwMemorySize';
-@{ Name = $_.Name; PNPDeviceID = $_.PNPDeviceID; DriverVersion = $_.DriverVersion; Size = $size } });
-npus = @(Get-CimInstance Win32_PnPEntity -Filter 'PNPClass = ''ComputeAccelerator''' |
-Select-Object Name, PNPDeviceID)
-} | ConvertTo-Json -Depth 4 -Compress
-""".replace("\n", " ")
 # HypervisorPresent is true on most real PCs too, as Windows runs its own security under Hyper-V.
 VIRTUAL_SYSTEMS = re.compile(r"virtual|vmware|kvm|qemu|xen|parallels|amazon ec2|google compute", re.I)
 CORE, NUMA_NODE, CACHE, PACKAGE, ALL_RELATIONS = 0, 1, 2, 3, 0xFFFF
@@ -72,18 +54,11 @@ def read_machine(
     records: Callable[[], bytes] = processor_records,
     isa: Callable[[], tuple[str, ...]] = instruction_sets,
 ) -> Machine:
-    output = host.run("powershell.exe", "-NoProfile", "-NonInteractive", "-Command", SCRIPT)
-    try:
-        cim = json.loads(output.lstrip("\ufeff"))
-    except ValueError:
-        cim = {}
-    sizes_kib = cim.get("memory") or {}
-    total, free = (
-        whole_number(sizes_kib.get(key)) for key in ("TotalVisibleMemorySize", "FreePhysicalMemory")
-    )
+    cim = read_cim(host)
+    total, free = map(whole_number, (cim.memory.total_visible_memory_size, cim.memory.free_physical_memory))
     memory = Memory(total_bytes=total and total * 1024, available_bytes=free and free * 1024)
     cards, notes = nvidia.accelerators(host, memory)
-    others = [*_gpus(cim.get("adapters") or [], memory), *_npus(cim.get("npus") or [], memory)]
+    others = [*_gpus(cim.adapters, memory), *_npus(cim.npus, memory)]
     return Machine(
         os="Windows",
         cpu=_cpu(cim, records(), isa(), len(host.allowed_cpus)),
@@ -91,21 +66,21 @@ def read_machine(
         accelerators=(*cards, *others),
         notes=(
             *notes,
-            *["PowerShell gave no answer, so the CPU, memory and GPUs may be unknown."] * (not cim),
+            *["PowerShell gave no answer, so the CPU, memory and GPUs may be unknown."] * (cim == Cim()),
         ),
     )
 
 
 def _bodies(records: bytes, wanted: int) -> Iterator[bytes]:
-    while records:
+    while len(records) >= 8:
         relation, size = struct.unpack_from("<II", records)
         if relation == wanted:
-            yield records[8:size]
+            yield records[8:size].ljust(32, b"\0")
         records = records[max(size, 8) :]
 
 
-def _cpu(cim: dict[str, Any], records: bytes, isa: tuple[str, ...], threads: int) -> Cpu:
-    chip, system = cim.get("cpu") or {}, cim.get("system")
+def _cpu(cim: Cim, records: bytes, isa: tuple[str, ...], threads: int) -> Cpu:
+    system = " ".join(filter(None, (cim.system.manufacturer, cim.system.model)))
     # A core's record has its efficiency class, highest for the fastest, and a mask of its logical CPUs.
     cores = [struct.unpack_from("<xB22xQ", body) for body in _bodies(records, CORE)]
     classes = Counter(efficiency_class for efficiency_class, _ in cores)
@@ -114,8 +89,8 @@ def _cpu(cim: dict[str, Any], records: bytes, isa: tuple[str, ...], threads: int
     for level, size_bytes in (struct.unpack_from("<B3xI", body) for body in _bodies(records, CACHE)):
         cache_bytes[level] += size_bytes
     return Cpu(
-        name=(chip.get("Name") or "").strip() or None,
-        vendor=CPU_VENDORS.get(chip.get("Manufacturer", "")),
+        name=cim.cpu.name or None,
+        vendor=CPU_VENDORS.get(cim.cpu.manufacturer or ""),
         physical_cores=len(cores) or None,
         logical_cores=sum(mask.bit_count() for _, mask in cores) or None,
         performance_cores=performance_cores,
@@ -124,47 +99,47 @@ def _cpu(cim: dict[str, Any], records: bytes, isa: tuple[str, ...], threads: int
         numa_nodes=len(list(_bodies(records, NUMA_NODE))) or None,
         isa=isa,
         last_level_cache_bytes=cache_bytes[max(cache_bytes, default=0)] or None,
-        is_virtual=bool(VIRTUAL_SYSTEMS.search(str(list(system.values())))) if system else None,
+        is_virtual=bool(VIRTUAL_SYSTEMS.search(system)) if system else None,
         usable_threads=threads,
         usable_cores=min(len(cores), threads) or None,
     )
 
 
-def _pci_ids(device: dict[str, Any]) -> tuple[int, int]:
-    ids = re.match(r"PCI\\VEN_([\dA-F]{4})&DEV_([\dA-F]{4})", device.get("PNPDeviceID") or "")
+def _pci_ids(device: Part) -> tuple[int, int]:
+    ids = re.match(r"PCI\\VEN_([\dA-F]{4})&DEV_([\dA-F]{4})", device.pnp_device_id or "")
     return (int(ids[1], 16), int(ids[2], 16)) if ids else (0, 0)
 
 
-def _gpus(adapters: list[dict[str, Any]], memory: Memory) -> Iterator[Accelerator]:
+def _gpus(adapters: tuple[Part, ...], memory: Memory) -> Iterator[Accelerator]:
     for adapter in adapters:
         vendor_id, device_id = _pci_ids(adapter)
         kind = gpu_kind(vendor_id, device_id)
         if kind is None or (vendor_id == NVIDIA and nvidia.library()):
             continue
-        size = adapter.get("Size")  # some drivers write it as binary
-        own_bytes = int.from_bytes(size, "little") if isinstance(size, list) else whole_number(size)
+        size = adapter.size
+        own_bytes = whole_number(int.from_bytes(size, "little") if isinstance(size, tuple) else size)
         # Windows lends an integrated GPU about half of the memory, more than most firmware sets aside.
         is_set_aside = kind == "igpu" and (own_bytes or 0) > (memory.total_bytes or 0) / 2
         gpu = Accelerator(
             kind=kind,
             vendor=VENDORS[vendor_id],
-            name=adapter.get("Name") or f"{VENDORS[vendor_id]} GPU",
+            name=adapter.name or f"{VENDORS[vendor_id]} GPU",
             memory_bytes=own_bytes or None,
             memory_origin="the driver's registry key" if own_bytes else None,
             shares_system_memory=kind == "igpu",
             is_set_aside=is_set_aside,
-            driver=adapter.get("DriverVersion"),
+            driver=adapter.driver_version,
             pci_device_id=device_id,
         )
         yield gpu.in_system_memory(memory) if kind == "igpu" and not is_set_aside else gpu
 
 
-def _npus(devices: list[dict[str, Any]], memory: Memory) -> Iterator[Accelerator]:
+def _npus(devices: tuple[Part, ...], memory: Memory) -> Iterator[Accelerator]:
     for device in devices:
         vendor_id, device_id = _pci_ids(device)
         if vendor_id == NVIDIA:
             continue  # a card in compute-only mode, which NVML lists
-        name = device.get("Name") or "NPU"
+        name = device.name or "NPU"
         vendor = VENDORS.get(vendor_id, name.split()[0])
         npu = Accelerator(kind="npu", vendor=vendor, name=name, pci_device_id=device_id or None)
         yield npu.in_system_memory(memory)
