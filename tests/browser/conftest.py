@@ -23,23 +23,30 @@ QUIET = [
     "--disable-component-update",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+BIN = Path(sys.executable).parent
+LAUNCHERS = {
+    "advisor": [BIN / "advisor", "ui", "--port"],
+    "streamlit": [BIN / "streamlit", "run", Path(__file__).parents[2] / "app.py", "--server.port"],
+}
 expect.set_options(timeout=WAIT_MS)
 
 
 class Server(NamedTuple):
     url: str
     pid: int
+    home: Path
 
 
 @contextmanager
-def served(command, folder, **variables):
-    """`command` ends with its option for the port."""
+def served(folder, *options, by="advisor", **variables):
     port = free_port()
     variables |= {"ADVISOR_HOME": str(folder / "advisor"), "STREAMLIT_SERVER_HEADLESS": "true"}
-    with subprocess.Popen([*command, str(port)], env=os.environ | variables, cwd=folder) as server:
+    with subprocess.Popen(
+        [*LAUNCHERS[by], str(port), *options], env=os.environ | variables, cwd=folder
+    ) as server:
         try:
             _wait_until_up(url := f"http://127.0.0.1:{port}")
-            yield Server(url, server.pid)
+            yield Server(url, server.pid, folder / "advisor")
         finally:
             server.terminate()
 
@@ -48,14 +55,12 @@ def served(command, folder, **variables):
 def serve(tmp_path):
     """Starts another app, in a folder of its own."""
     with ExitStack() as stack:
-        yield lambda command, **variables: stack.enter_context(served(command, tmp_path, **variables))
+        yield lambda *options, **settings: stack.enter_context(served(tmp_path, *options, **settings))
 
 
 @pytest.fixture(scope="session")
 def app_url(tmp_path_factory):
-    with served(
-        [Path(sys.executable).with_name("advisor"), "ui", "--port"], tmp_path_factory.mktemp("app")
-    ) as server:
+    with served(tmp_path_factory.mktemp("app")) as server:
         yield server.url
 
 
@@ -132,9 +137,10 @@ def new_browser(browser, app_url):
     """Gives what opens tabs that share their cookies. No page may ask anything of another host."""
     contexts, asked = [], []
 
-    def start(url=app_url):
+    def start(url=app_url, **cookies):
         contexts.append(context := browser.new_context(viewport=LAPTOP))
         context.set_default_timeout(WAIT_MS)
+        context.add_cookies([{"name": name, "value": value, "url": url} for name, value in cookies.items()])
         context.on("request", lambda request: asked.append(request.url))
 
         def open_one():

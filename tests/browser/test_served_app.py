@@ -1,7 +1,6 @@
 """What a really started server does, by either command. Every request goes to it, on 127.0.0.1."""
 
 import asyncio
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,9 +12,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 pytestmark = pytest.mark.browser
-BIN, TESTS = Path(sys.executable).parent, Path(__file__).parents[1]
-ADVISOR = [BIN / "advisor", "ui"]
-STREAMLIT = [BIN / "streamlit", "run", TESTS.parent / "app.py", "--server.port"]
+TRACE_PATH = Path(__file__).parents[1] / "fixtures" / "traces" / "azure.csv"
 OWN_SETTINGS = """
 [theme]
 baseRadius = "none"
@@ -51,11 +48,11 @@ def assert_no_session(server, host):
         probe_page(server, Host=host)
 
 
-@pytest.mark.parametrize("command", [[*ADVISOR, "--port"], STREAMLIT], ids=["advisor", "streamlit"])
-def test_the_app_is_private_whatever_the_folder_and_the_users_own_settings(serve, tmp_path, command):
+@pytest.mark.parametrize("launcher", ["advisor", "streamlit"])
+def test_the_app_is_private_whatever_the_folder_and_the_users_own_settings(serve, tmp_path, launcher):
     (user := tmp_path / "user" / ".streamlit").mkdir(parents=True)
     (user / "config.toml").write_text(OWN_SETTINGS)
-    server = serve(command, HOME=str(user.parent))
+    server = serve(by=launcher, HOME=str(user.parent))
     sockets = psutil.Process(server.pid).net_connections()
     assert [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
     assert_no_session(server, "other.example")
@@ -68,18 +65,21 @@ def test_the_app_is_private_whatever_the_folder_and_the_users_own_settings(serve
 
 
 @pytest.mark.parametrize(
-    ("command", "variables"),
+    ("options", "settings"),
     [
-        ([*ADVISOR, "--host-name", "advisor.example", "--allow", "hardware", "--port"], {}),
+        (["--host-name", "advisor.example", "--allow", "hardware"], {}),
         (
-            STREAMLIT,
-            {"STREAMLIT_SERVER_ALLOWED_HOSTS": "advisor.example 127.0.0.1", "ADVISOR_ALLOW": "hardware"},
+            [],
+            {
+                "by": "streamlit",
+                "STREAMLIT_SERVER_ALLOWED_HOSTS": "advisor.example 127.0.0.1",
+                "ADVISOR_ALLOW": "hardware",
+            },
         ),
     ],
-    ids=["advisor", "streamlit"],
 )
-def test_a_host_name_lets_the_team_in_as_visitors(serve, command, variables):
-    server = serve(command, **variables)
+def test_a_host_name_lets_the_team_in_as_visitors(serve, options, settings):
+    server = serve(*options, **settings)
     assert_no_session(server, "other.example")
     for headers in ({"Host": "advisor.example"}, {}):
         page = str(probe_page(server, **headers))
@@ -87,10 +87,10 @@ def test_a_host_name_lets_the_team_in_as_visitors(serve, command, variables):
 
 
 def test_a_visitor_does_the_main_job_and_removes_only_their_own_scenario(serve, new_browser, tmp_path):
-    server = serve([*ADVISOR, "--shared", "--port"])
+    server = serve("--shared")
     ann = new_browser(server.url)()
     ann.pick("Load given as", "A trace")
-    ann.upload("mine.csv", (TESTS / "fixtures" / "traces" / "azure.csv").read_bytes())
+    ann.upload("mine.csv", TRACE_PATH.read_bytes())
     expect(ann.field("Trace file")).not_to_be_empty()
     assert str(tmp_path) not in ann.field("Trace file").input_value()
     ann.click("Save the scenario")
