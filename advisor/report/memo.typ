@@ -1,12 +1,24 @@
 #import "memo_style.typ": *
 #import "memo_charts.typ": charts, cut
 
+#let source-label(number) = label("source-" + str(number))
+// Marks get their links from a layer over the page. With a link inside it, every table is laid out twice.
+#let mark-links = context {
+  let starts = query(selector(<page-start>).before(here()))
+  if starts == () { return }  // nothing has a place in the first pass
+  for mark in query(selector(<mark>).after(starts.last().location()).before(here())) {
+    let (x, y, ..) = mark.location().position()
+    let area = box(width: 6.5pt + 3pt * str(mark.value).len(), height: 7.2pt)
+    place(top + left, dx: x - 1.5pt, dy: y - 1.6pt, link(locate(source-label(mark.value)).position(), area))
+  }
+}
+
 #let scripts = ("Noto Sans Arabic", "Noto Sans Hebrew", "Noto Sans Thai", "Noto Sans Devanagari", "Noto Sans CJK SC")
 #set document(title: memo.plain_title)
 #set text(font: ("Source Sans Pro", ..scripts), size: 9.2pt, fill: ink, lang: "en", ligatures: false)
 #set par(leading: 0.58em, spacing: 0.85em)
 #set list(spacing: 0.65em, marker: text(fill: navy)[•])
-#set page(paper: "a4", margin: (x: 17mm, top: 16mm, bottom: 18mm), footer: small[
+#set page(paper: "a4", background: [#metadata(none)<page-start>], foreground: mark-links, margin: (x: 17mm, top: 16mm, bottom: 18mm), footer: small[
   #grid(columns: (1fr, auto, auto), column-gutter: 2em,
     cut(memo.plain_title, 70), memo.versions, context counter(page).display("1 / 1", both: true))
 ])
@@ -22,18 +34,17 @@
 
 // Words, figures and their marks
 
-#let cite(number, body) = link(label("source-" + str(number)), body)
-#let pill(tag, rest) = {
+#let pill(tag, number: none) = {
   let colour = tag-colours.at(tag, default: grey)
   let letter = if tag != "" { upper(memo.tags.at(tag).label.first()) }
   box(fill: colour.lighten(87%), radius: 1.5pt, inset: (x: 1.5pt), outset: (y: 1.6pt), baseline: -0.5pt,
-    text(6pt, weight: 600, fill: colour.darken(15%), letter + rest))
+    text(6pt, weight: 600, fill: colour.darken(15%), if number == none { letter } else [#metadata(number)<mark>#letter#number]))
 }
 #let span(it) = if type(it) == str { it } else if "long" in it {
   it.long.clusters().map(box).join()  // may break anywhere, so that it stays inside its column
 } else {
   it.value.replace(" ", "\u{a0}") + "\u{a0}"
-  cite(it.number, pill(if it.tag == none { "" } else { it.tag }, str(it.number)))
+  pill(if it.tag == none { "" } else { it.tag }, number: it.number)
 }
 #let words(line) = line.map(span).join()
 #let lines(all) = all.map(words).join(linebreak())
@@ -112,7 +123,7 @@
       block(below: 0.8em, strong[How to read the figures])
       par[Each has a mark. Its letter says what kind of figure it is, and its number links to the source or the workings. A range under an estimate is an 80% interval.]
       grid(columns: 2, column-gutter: 4pt, row-gutter: 0.6em,
-        ..memo.tags.pairs().map(((key, tag)) => (move(dy: 0.8pt, pill(key, "")), [#strong(tag.label): #tag.meaning])).flatten())
+        ..memo.tags.pairs().map(((key, tag)) => (move(dy: 0.8pt, pill(key)), [#strong(tag.label): #tag.meaning])).flatten())
       par[TTFT is the wait for a reply's first token, and TPOT the time for each further one. The SLO is your limit on both; P99 is what 99 requests in 100 stay under. TCO is the total cost of ownership.]
     },
   )
@@ -158,8 +169,8 @@ The scenario is attached to this PDF as scenario.toml, from which #strong[adviso
 #set text(7.2pt)
 #set par(leading: 0.45em)
 #let entry(number, body) = [#block(spacing: 4.5pt, breakable: false,
-  grid(columns: (15pt, 1fr), strong(str(number)), body))#label("source-" + str(number))]
-#let linked(number) = cite(number, text(fill: rgb("#0b5394"), str(number)))
+  grid(columns: (15pt, 1fr), strong(str(number)), body))#source-label(number)]
+#let linked(number) = link(source-label(number), text(fill: rgb("#0b5394"), str(number)))
 #columns(2, gutter: 16pt, {
   for source in memo.sources {
     entry(source.number, {
