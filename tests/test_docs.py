@@ -222,7 +222,7 @@ def test_the_stated_errors_are_those_measured():
         pairs[0]["basis"],
         *(f"{x['percent']}%" for x in pairs),
     ]
-    assert [each for each in stated if each not in text_of("method.md")] == []
+    assert [each for each in stated if each not in " ".join(text_of("method.md").split())] == []
     tpot, ttft, stream, _, cpu, _ = (round(each["percent"]) for each in plain)
     headline = f"{tpot}% for GPU servers, {stream}% for one stream on GPUs and Macs, and {cpu}% for CPUs."
     assert f"{headline} A server's TTFT error is {ttft}%" in " ".join(text_of("README.md").split())

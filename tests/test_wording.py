@@ -44,6 +44,7 @@ def test_a_move_that_pays_back_after_the_horizon_says_so_and_why_it_is_advised(d
         f"Staying would save ${round(first.tco_usd.value - today.tco_usd.value, -2):,.0f}" in verdict["Today"]
     )
     assert "better lock-in score, and not to save money" in verdict["Today"]
+    assert today.ties_with_first and "staying is as sound a choice" in verdict["Today"]
 
 
 def test_the_same_move_pays_back_within_a_longer_horizon(decide):

@@ -52,4 +52,6 @@ def _why_move(answer: Recommendation, result: WorkloadResult, today: Option) -> 
     ahead, _ = edges(answer, first, today)
     if ahead == "TCO":
         return text + " The move leads on TCO only by the value that is left in new hardware at the end."
-    return text + f" The move is advised for its better {ahead or 'weighted'} score, and not to save money."
+    text += f" The move ranks first for its better {ahead or 'weighted'} score, and not to save money."
+    is_tie = any(each.ties_with_first and is_baseline(result, each) for each in result.options)
+    return text + " The two tie, so staying is as sound a choice." if is_tie else text

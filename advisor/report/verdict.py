@@ -86,13 +86,15 @@ def _lead(answer: Recommendation, result: WorkloadResult) -> str:
         else Sentence(f"for a {horizon_text(answer)} cost of ", first.tco_usd)
     )
     ahead, _ = edges(answer, first, others[0]) if others else (None, None)
-    why = f"leads on {ahead}" if ahead else "scores as high as any" if others else "is the only option left"
+    unpaid = result.baseline if is_unpaid_move(answer, result) else None
+    leads = "leads the runner-up" if unpaid else "leads"  # staying may well be cheaper than both
+    why = f"{leads} on {ahead}" if ahead else "scores as high as any" if others else "is the only option left"
     if tied := [each for each in others if each.ties_with_first]:
         rival = tied[0].framework_name if tied[0].hardware == first.hardware else option_name(tied[0])
         why += f", but in a tie with {rival}" + (f" and {len(tied) - 1} more" if tied[1:] else "")
     lead = Sentence(choice, cost, ": its chance of meeting the SLO is ", first.slo_chance, f", and it {why}.")
-    if result.baseline and is_unpaid_move(answer, result):
-        lead += f" The move from {option_name(result.baseline)} does not pay back within the horizon."
+    if unpaid:
+        lead += f" The move from {option_name(unpaid)} does not pay back within the horizon."
     return lead
 
 
