@@ -145,3 +145,20 @@ def test_the_form_sets_the_shape_the_baseline_and_the_must_haves(app):
     assert (saved.workloads[0].daily_shape, saved.current.framework) == ((1, 0.5, 0), "sglang")
     shown = visit(app, "recommendation")
     assert "runs today" in shown and "Open-source licence is a must-have" in shown
+
+
+def test_every_option_is_shown_on_request(app, example):
+    open_example(app, "tiered")
+    costs = {value_text(each.tco_usd) for each in example("tiered").workloads[0].options}
+    shown = visit(app, "recommendation")
+    assert [cost for cost in costs if cost not in shown]
+    labelled(app.toggle, "Show every option").set_value(True)
+    shown = visit(app, "recommendation")
+    assert [cost for cost in costs if cost not in shown] == []
+
+
+def test_a_page_that_is_drawn_again_is_the_same_and_each_figure_has_its_grounds(app):
+    shown = visit(app, "cost")
+    assert visit(app, "cost") == shown
+    ids = re.findall(r'class="advisor-grounds" id="([\w-]+)"', shown)
+    assert ids and sorted(ids) == sorted(set(re.findall(r'popovertarget="([^"]+)"', shown)))

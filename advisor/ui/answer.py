@@ -6,7 +6,7 @@ import streamlit as st
 
 from advisor.domain.base import InputError
 from advisor.domain.progress import progress_to
-from advisor.domain.recommendation import Recommendation
+from advisor.domain.recommendation import SHORTLIST_LENGTH, Recommendation
 from advisor.domain.scenario import Scenario
 from advisor.services.recommend import recommend
 from advisor.ui.blocks import show_error
@@ -17,10 +17,11 @@ from advisor.ui.navigation import REQUIREMENTS
 # An answer is many small, lasting objects. At Python's default, making one sets off full collections.
 gc.set_threshold(50_000)
 STEPS_WORTH_A_BAR = 3
+EVERY_OPTION = "Show every option"
 
 
 def answer_with_progress(
-    scenario: Scenario, with_curves: bool = False, with_sweep: bool = False
+    scenario: Scenario, with_curves: bool = False, with_sweep: bool = False, every_option: bool = False
 ) -> Recommendation:
     bar = st.empty()
 
@@ -30,7 +31,7 @@ def answer_with_progress(
 
     with st.spinner("Sizing each framework on each device...", show_time=True), progress_to(show):
         try:
-            return recommend(scenario, with_curves=with_curves, with_sweep=with_sweep)
+            return recommend(scenario, None, with_curves, with_sweep, every_option)
         finally:
             bar.empty()
 
@@ -38,9 +39,16 @@ def answer_with_progress(
 def answer_or_stop(
     form: Fields | None = None, with_curves: bool = True, with_sweep: bool = True
 ) -> Recommendation:
+    every_option = st.session_state.get(EVERY_OPTION, False)
     try:
-        return answer_with_progress(scenario_of(draft()), with_curves, with_sweep)
+        return answer_with_progress(scenario_of(draft()), with_curves, with_sweep, every_option)
     except InputError as error:
         show_error(form.show_beside_fields(error) if form else error)
         st.page_link(REQUIREMENTS, label="Back to the requirements")
         st.stop()
+
+
+def every_option_toggle(answer: Recommendation) -> bool:
+    """The answer is worked out before this is drawn, so it reads the toggle by its key."""
+    is_long = any(result.option_count > SHORTLIST_LENGTH for result in answer.workloads)
+    return is_long and st.toggle(EVERY_OPTION, key=EVERY_OPTION)

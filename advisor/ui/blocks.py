@@ -68,7 +68,7 @@ def show_block(block: Block) -> None:
             st.code(block.text, language="bash", wrap_lines=True)
         case Text() | Bullets() | KeyFigures() | Table():
             markup = Markup()
-            st.html(_html(block, markup) + markup.grounds())
+            st.html(markup.with_grounds(_html(block, markup)))
         case _:
             from advisor.ui.charts import drawn  # the form need not wait for Plotly
 

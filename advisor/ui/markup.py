@@ -1,7 +1,7 @@
 """A report's words and figures as HTML. All text is escaped, since Markdown would act on a user's words."""
 
+import hashlib
 from html import escape
-from uuid import uuid4
 
 from advisor.catalog.sources import source_of
 from advisor.domain.figure import Figure, Provenance
@@ -11,6 +11,7 @@ from advisor.report.document import Cell
 from advisor.report.style import PROVENANCE_COLOURS, PROVENANCE_MEANINGS
 
 Grounds = tuple[Provenance, str | None, tuple[str, ...]]  # with the formula and the sources
+BLOCK_ID = "<block>"  # stands in until the block is whole; no escaped text can hold it
 
 
 def tag(provenance: Provenance) -> str:
@@ -33,7 +34,6 @@ class Markup:
     """For one block. A figure is a button that opens its grounds, which like figures share."""
 
     def __init__(self) -> None:
-        self._prefix = uuid4().hex[:10]
         self._grounds: dict[Grounds, str] = {}
 
     def text(self, text: str) -> str:
@@ -52,7 +52,7 @@ class Markup:
         return self._button(face, (figure.provenance, figure.reason or figure.formula, figure.sources))
 
     def _button(self, face: str, grounds: Grounds) -> str:
-        target = self._grounds.setdefault(grounds, f"grounds-{self._prefix}-{len(self._grounds)}")
+        target = self._grounds.setdefault(grounds, f"grounds-{BLOCK_ID}-{len(self._grounds)}")
         return f'<button class="advisor-figure" popovertarget="{target}">{face}</button>'
 
     def with_interval(self, figure: Figure) -> str:
@@ -64,8 +64,8 @@ class Markup:
         first, _, rest = self.text(cell).partition("\n")
         return f'<td>{first}<div class="advisor-small">{rest}</div></td>'
 
-    def grounds(self) -> str:
-        """Call it last."""
+    def with_grounds(self, body: str) -> str:
+        """Its ids come from its content, so that the browser leaves alone a block that has not changed."""
         panels = []
         for (provenance, formula, sources), target in self._grounds.items():
             how = f"<p>{escape(capitalised(formula))}</p>" if formula else ""
@@ -74,4 +74,5 @@ class Markup:
             panels.append(
                 f'<div class="advisor-grounds" id="{target}" popover="auto">{meaning}{how}{cited}</div>'
             )
-        return "".join(panels)
+        whole = body + "".join(panels)
+        return whole.replace(BLOCK_ID, hashlib.sha256(whole.encode()).hexdigest()[:10])

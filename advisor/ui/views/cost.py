@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from advisor.domain.recommendation import SHORTLIST_LENGTH
 from advisor.report.outline import joint_sections, workload_reports
-from advisor.ui.answer import answer_or_stop
+from advisor.ui.answer import answer_or_stop, every_option_toggle
 from advisor.ui.blocks import show_legend, show_section, show_text, show_titled
 from advisor.ui.draft import draft
 from advisor.ui.fields import Fields
@@ -20,8 +19,7 @@ def page() -> None:
     with st.expander("Your own cost lines"):
         lines_form(scenario)
     answer = answer_or_stop(scenario, with_curves=False, with_sweep=False)
-    is_long = any(len(result.options) > SHORTLIST_LENGTH for result in answer.workloads)
-    everything = is_long and st.toggle("Show every option")
+    everything = every_option_toggle(answer)
     show_titled(joint_sections(answer))
     for report in workload_reports(answer, everything):
         if len(answer.workloads) > 1:

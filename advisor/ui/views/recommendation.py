@@ -3,11 +3,11 @@
 import streamlit as st
 
 from advisor.catalog.scenarios import example_paths, read_scenario
-from advisor.domain.recommendation import CRITERION_LABELS, SHORTLIST_LENGTH, Recommendation
+from advisor.domain.recommendation import CRITERION_LABELS, Recommendation
 from advisor.report.differences import differences_section
 from advisor.report.outline import WorkloadReport, closing_sections, joint_sections, workload_reports
 from advisor.services.kept_scenarios import saved_scenario, saved_times
-from advisor.ui.answer import answer_or_stop, answer_with_progress
+from advisor.ui.answer import answer_or_stop, answer_with_progress, every_option_toggle
 from advisor.ui.blocks import (
     errors_shown,
     show_block,
@@ -76,8 +76,8 @@ def page() -> None:
     st.title("Recommendation", anchor=False)
     answer = answer_or_stop(with_sweep=False)
     show_text(answer.scenario.title, "note")
-    is_long = any(len(result.options) > SHORTLIST_LENGTH for result in answer.workloads)
-    everything = is_long and st.sidebar.toggle("Show every option")
+    with st.sidebar:
+        everything = every_option_toggle(answer)
     with st.container(), errors_shown():
         _comparison(answer)
     st.sidebar.page_link(COST, label="See and change the costs")
