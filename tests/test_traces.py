@@ -11,7 +11,6 @@ from streamlit.testing.v1 import AppTest
 
 from advisor.catalog.scenarios import example_paths, read_scenario
 from advisor.domain.base import InputError
-from advisor.domain.trace import MAX_REQUESTS
 from advisor.evidence.traces import read_trace
 from advisor.performance.calibration import shipped_calibration
 from advisor.performance.replay import Replay
@@ -122,7 +121,6 @@ def test_a_trace_as_people_save_it_reads_the_same(clean, saved):
         (MOONCAKE.replace("7322", "true"), "line 2: input_length must be a whole number"),
         (MOONCAKE.replace("7322", "900"), "line 2: 15 hash_ids for 900 tokens"),
         (MOONCAKE.replace('"timestamp":0,', "", 1), "line 1: timestamp must be a number of milliseconds"),
-        ("input_tokens,output_tokens\n" + "1,1\n" * (MAX_REQUESTS + 1), "200,000 is the most"),
     ],
     ids=lambda text: text[-30:],
 )

@@ -51,6 +51,10 @@ def stream_bytes(stream: BinaryIO, limit: InputLimit = FILE_BYTES) -> bytes:
     return content
 
 
+def line_count(content: bytes) -> int:
+    return max(content.count(b"\n"), content.count(b"\r"))
+
+
 def utf8_text(content: bytes) -> str:
     try:
         return content.decode("utf-8-sig")

@@ -40,13 +40,21 @@ def _message(record: type[BaseModel], detail: ErrorDetails) -> str:
         cause = f"unknown key; nearest valid: {', '.join(nearest_names(str(location[-1]), valid))}"
     elif detail["type"] == "value_error":
         cause = str(detail["ctx"]["error"])
+    elif detail["type"] == "too_long":
+        cause = f"may have at most {detail['ctx']['max_length']} entries"
     elif detail["type"] in PLAIN_CAUSES:
         cause = PLAIN_CAUSES[detail["type"]]
     else:
-        given = json.dumps(detail["input"], default=str, ensure_ascii=False)[:VALUE_SHOWN_CHARACTERS]
         rule = detail["msg"].replace("Input should", "must").partition(", unable to")[0]
-        cause = f"{rule}, not {given}"
+        cause = f"{rule}, not {_shown(detail['input'])}"
     return f"{path}: {cause}" if path else cause
+
+
+def _shown(value: Any) -> str:
+    try:
+        return json.dumps(value, default=str, ensure_ascii=False)[:VALUE_SHOWN_CHARACTERS]
+    except (ValueError, RecursionError):  # thousands of digits, or of brackets
+        return "a value too long to show"
 
 
 def _records_in(annotation: Any) -> Iterator[type[BaseModel]]:

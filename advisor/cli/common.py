@@ -39,13 +39,13 @@ def require_suffix(output: Path, *suffixes: str) -> None:
 
 
 def batch_bytes(batch: BinaryIO) -> bytes:
-    from advisor.catalog.files import stream_bytes
+    from advisor.catalog.files import line_count, stream_bytes
     from advisor.domain.base import faults_in
     from advisor.domain.limits import BATCH_LINES
 
     with faults_in(batch.name if folder_of(batch) else "standard input"):
         content = stream_bytes(batch)
-        BATCH_LINES.require(max(map(content.count, (b"\n", b"\r"))))
+        BATCH_LINES.require(line_count(content))
     return content
 
 

@@ -1,6 +1,7 @@
 """`advisor import` and `advisor evidence`. Imports sit inside the commands, so that --help stays quick."""
 
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +10,8 @@ import typer
 from advisor.cli.common import AsJson, input_errors_reported, require_suffix
 
 if TYPE_CHECKING:
-    from advisor.domain.imports import FilePreview
+    from advisor.domain.figure import Provenance
+    from advisor.domain.imports import Fields, FilePreview
     from advisor.domain.measurement import Measurement
 
 commands = typer.Typer()
@@ -17,6 +19,7 @@ evidence = typer.Typer(help="Export the measurements, and list or remove imports
 commands.add_typer(evidence, name="evidence")
 
 ROWS_SHOWN = 12
+ROWS_PRINTED_AT_ONCE = 500
 Text = str | None
 Number = int | None
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
@@ -78,11 +81,10 @@ def _import(paths: list[Path], options: dict[str, Any], dry_run: bool, as_json: 
     new = sum(len(preview.new) for preview in previews)
     added = 0 if dry_run else store_imports(previews)
     if as_json:
-        rows = {row.id: row for preview in previews for row in preview.measurements}
         notes = [f"{preview.name}: {note}" for preview in previews for note in _notes(preview)]
         ids = [preview.import_id for preview in previews if preview.new and not dry_run]
-        answer = {"added": added, "new": new, "imports": ids, "notes": notes}
-        typer.echo(json.dumps(answer | {"measurements": list(map(measurement_json, rows.values()))}))
+        rows = {row["id"]: row for preview in previews for row in preview.checked}
+        _print_json({"added": added, "new": new, "imports": ids, "notes": notes}, list(rows.values()))
     elif dry_run:
         typer.echo(f"Nothing is stored. Without --dry-run, this adds {counted(new, 'measurement')}.")
     else:
@@ -92,12 +94,38 @@ def _import(paths: list[Path], options: dict[str, Any], dry_run: bool, as_json: 
                 typer.echo(f"To undo {preview.name}: advisor evidence remove {preview.import_id}")
 
 
-def measurement_json(row: "Measurement") -> dict[str, Any]:
-    from advisor.domain.measurement import METRIC_UNITS
+def _print_json(answer: dict[str, Any], rows: list["Fields"]) -> None:
+    """With the rows as its "measurements". In parts, since they take ten times the room of their file."""
+    from pydantic_core import to_json
 
-    measured = [metric for metric in METRIC_UNITS if getattr(row, metric) is not None]
-    figures = {metric: row.figure(metric).model_dump(mode="json") for metric in measured}
-    return row.model_dump(mode="json", exclude=set(METRIC_UNITS)) | figures
+    typer.echo(json.dumps(answer | {"measurements": []}).removesuffix("]}"), nl=False)
+    for start in range(0, len(rows), ROWS_PRINTED_AT_ONCE):
+        part = list(map(_row_json, rows[start : start + ROWS_PRINTED_AT_ONCE]))
+        typer.echo(b"," * bool(start) + to_json(part, ensure_ascii=True)[1:-1], nl=False)
+    typer.echo("]}")
+
+
+def measurement_json(row: "Measurement") -> dict[str, Any]:
+    return _row_json(row.model_dump(mode="json", exclude_none=True))
+
+
+def _row_json(row: "Fields") -> dict[str, Any]:
+    """Every condition, known or not, and a figure for each metric that was measured."""
+    conditions, figures = _blanks(row["provenance"], row["source"])
+    whole = conditions | row
+    for metric in figures.keys() & row.keys():
+        whole[metric] = figures[metric] | {"value": row[metric]}
+    return whole
+
+
+@lru_cache(maxsize=1024)
+def _blanks(provenance: "Provenance", source: str) -> tuple[dict[str, None], dict[str, dict[str, Any]]]:
+    from advisor.domain.figure import Figure
+    from advisor.domain.measurement import METRIC_UNITS, Measurement
+
+    conditions = dict.fromkeys(name for name in Measurement.model_fields if name not in METRIC_UNITS)
+    figure = Figure(value=0, unit="", provenance=provenance, sources=(source,)).model_dump(mode="json")
+    return conditions, {metric: figure | {"unit": unit} for metric, unit in METRIC_UNITS.items()}
 
 
 def _notes(preview: "FilePreview") -> list[str]:

@@ -14,6 +14,10 @@ class Record(BaseModel):
 class InputError(ValueError):
     """A fault that the user can mend. The message names the cause and is shown without a traceback."""
 
+    def __init__(self, message: str) -> None:
+        # It may quote half a surrogate pair, from JSON or a path, which no page could show.
+        super().__init__(message.encode(errors="backslashreplace").decode())
+
 
 def nearest_names(name: str, valid: Iterable[str], count: int = 3) -> list[str]:
     def likeness(candidate: str) -> float:

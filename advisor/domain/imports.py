@@ -114,12 +114,19 @@ class FilePreview:
     name: str
     format: str
     import_id: str
+    # Rows are dictionaries without their blanks, at a tenth of a Measurement's size.
     rows: list[Fields]  # as far as they are known
     lacking: dict[str, str]  # each required condition that is missing, and where
     unknown: list[str]  # wanted conditions that some row is without
-    measurements: list[Measurement]  # empty while a condition is lacking
-    new: list[Measurement]  # those that are neither stored nor in an earlier file
+    checked: list[
+        Fields
+    ]  # valid, with ids, each once and in the file's order; none while a condition is lacking
+    new: list[Fields]  # those that are neither stored nor in an earlier file
     notes: list[str]
+
+    @property
+    def measurements(self) -> list[Measurement]:
+        return list(map(Measurement.model_validate, self.checked))
 
 
 class StoredImport(NamedTuple):

@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 BLOCK_TOKENS = 512  # of a prompt, for each of Mooncake's hash_ids
-MAX_REQUESTS = 200_000
-MAX_FILE_BYTES = 64_000_000
 
 
 @dataclass(frozen=True)

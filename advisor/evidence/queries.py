@@ -1,5 +1,7 @@
 """Filtered views of the measurements. The work stays in DuckDB, so that a large store answers quickly."""
 
+from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from advisor.domain.likeness import CONDITION_LABELS, LENGTH_TOLERANCE, USUAL, RunFilter
@@ -99,8 +101,14 @@ def run_counts(store: Store, chosen: RunFilter) -> list[tuple[str, str, int, int
 
 def fingerprint(store: Store) -> int:
     """Changes when a run is added or removed."""
-    with store.connect(read_only=True) as connection:
-        return int(connection.execute("SELECT bit_xor(hash(id)) FROM measurements").fetchall()[0][0] or 0)
+    return _fingerprint(store.path, store.state)
+
+
+@lru_cache(maxsize=8)
+def _fingerprint(path: Path, _state: object) -> int:
+    with Store(path).connect(read_only=True) as connection:
+        ((found,),) = connection.execute("SELECT bit_xor(hash(id, import_id)) FROM measurements").fetchall()
+    return int(found or 0)
 
 
 def own_runs(store: Store, machines: list[str], limit: int) -> list[Measurement]:

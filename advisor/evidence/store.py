@@ -40,9 +40,11 @@ class Store:
         self.path = path
         if not _is_current(path, self.state):
             with self.connect(read_only=False) as connection:
+                connection.begin()  # one commit is quicker than many
                 migrate(connection)
                 if not holds_shipped_rows(connection):
                     replace_shipped_rows(connection)
+                connection.commit()
 
     @property
     def state(self) -> tuple[int, ...] | None:

@@ -63,32 +63,31 @@ def changing(path: Path) -> Iterator[DuckDBPyConnection]:
         file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(_beside(file, ".lock"), timeout=WAIT_S), _copy_of(file) as copy:
             with _connect(copy, read_only=False) as connection:
-                connection.begin()
                 yield connection
-                connection.commit()
                 connection.execute("CHECKPOINT")  # closing does it too, but hides a failure
             with _TURN:
                 _when_free(lambda: copy.replace(file))
 
 
+def scratch_folder(path: Path) -> Path:
+    """The writer's own, until its change ends."""
+    return _beside(path.resolve(), ".part")
+
+
 @contextmanager
 def _copy_of(file: Path) -> Iterator[Path]:
-    copy = _beside(file, ".part")
-
-    def discard() -> None:
-        copy.unlink(missing_ok=True)
-        _beside(copy, ".wal").unlink(missing_ok=True)
-
-    discard()  # what a killed writer left
+    folder = scratch_folder(file)
+    shutil.rmtree(folder, ignore_errors=True)  # what a killed writer left
+    folder.mkdir()
     try:
         if file.exists():
             # Waits for another program that writes to it, and takes in the log of one that was killed.
             with _TURN:
                 _connect(file, read_only=not _beside(file, ".wal").exists()).close()
-                shutil.copy(file, copy)
-        yield copy
+                shutil.copy(file, folder)
+        yield folder / file.name
     finally:
-        discard()
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _beside(file: Path, suffix: str) -> Path:

@@ -1,55 +1,69 @@
 """The SQL that adds, lists and removes imports, and exports the store."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from duckdb import DuckDBPyConnection
 from pydantic_core import to_json
 
-from advisor.domain.imports import FilePreview, StoredImport
+from advisor.domain.imports import Fields, FilePreview, StoredImport
 from advisor.domain.measurement import Measurement
 from advisor.evidence.store import Store
+from advisor.evidence.store_file import scratch_folder
 
 COLUMNS = tuple(Measurement.model_fields)
 _SELECTED = ", ".join(f'"{column}"' for column in COLUMNS)
+# DuckDB takes one JSON text far quicker than a Python list.
+_AMONG_IDS = """id IN (SELECT unnest(from_json(?, '["TEXT"]')))"""
+ROWS_FETCHED, ROWS_INSERTED = 2000, 25_000  # at a time, which bounds the memory
 
 
 class StoredRow(NamedTuple):
     is_shipped: bool
-    json: str
+    fields: Fields
 
 
-def stored_rows(store: Store, ids: Iterable[str]) -> dict[str, StoredRow]:
-    # DuckDB takes one JSON text far quicker than a Python list.
-    query = (
-        "SELECT id, shipped, to_json(m) FROM measurements m"
-        """ WHERE id IN (SELECT unnest(from_json(?, '["TEXT"]')))"""
-    )
+def _streamed(store: Store, query: str, *values: str) -> Iterator[tuple[Any, ...]]:
     with store.connect(read_only=True) as connection:
-        rows = connection.execute(query, [to_json(list(ids)).decode()]).fetchall()
-    return {row_id: StoredRow(is_shipped, text) for row_id, is_shipped, text in rows}
+        connection.execute(query, values)
+        while rows := connection.fetchmany(ROWS_FETCHED):
+            yield from rows
+
+
+def stored_ids(store: Store, ids: Iterable[str]) -> set[str]:
+    query = f"SELECT id FROM measurements WHERE {_AMONG_IDS}"
+    return {row_id for (row_id,) in _streamed(store, query, to_json(list(ids)).decode())}
+
+
+def differing_rows(store: Store, rows: dict[str, Fields]) -> dict[str, StoredRow]:
+    """By id, the stored rows that have the id of one of these, and other values."""
+    query = f"SELECT shipped, {_SELECTED} FROM measurements WHERE {_AMONG_IDS}"
+    found = {}
+    for is_shipped, *cells in _streamed(store, query, to_json(list(rows)).decode()) if rows else ():
+        fields = {column: cell for column, cell in zip(COLUMNS, cells, strict=True) if cell is not None}
+        if fields != rows[fields["id"]]:
+            found[fields["id"]] = StoredRow(is_shipped, fields)
+    return found
 
 
 def add_imports(store: Store, files: list[FilePreview], added: str, owner: str | None) -> int:
-    """In one transaction. Returns the number of rows added, less any that another process has just added."""
+    """All or none. Returns the number of rows added, less any that another process has just added."""
     files = [file for file in files if file.new]
     if not files:
         return 0
     count = 0
-    with store.connect(read_only=False) as connection, TemporaryDirectory() as folder:
-        described = connection.execute(f"DESCRIBE SELECT {_SELECTED} FROM measurements").fetchall()
-        types = {name: sql_type for name, sql_type, *_ in described}
-        # DuckDB reads a file of JSON lines many times quicker than it takes parameters.
-        path = Path(folder) / "rows.jsonl"
+    with store.connect(read_only=False) as connection:
         for file in files:
-            path.write_bytes(b"\n".join(to_json(row, exclude_none=True) for row in file.new))
-            ((inserted,),) = connection.execute(
-                "INSERT INTO measurements BY NAME SELECT *, false AS shipped, ? AS import_id"
-                " FROM read_json(?, format = 'newline_delimited', columns = ?)"
-                " ANTI JOIN measurements USING (id)",
-                [file.import_id, str(path), types],
-            ).fetchall()
+            inserted = sum(
+                _insert(
+                    connection,
+                    scratch_folder(store.path),
+                    file.import_id,
+                    file.new[start : start + ROWS_INSERTED],
+                )
+                for start in range(0, len(file.new), ROWS_INSERTED)
+            )
             if inserted:
                 connection.execute(
                     "INSERT OR IGNORE INTO imports (id, name, format, added, owner) VALUES (?, ?, ?, ?, ?)",
@@ -57,6 +71,22 @@ def add_imports(store: Store, files: list[FilePreview], added: str, owner: str |
                 )
             count += inserted
     return count
+
+
+def _insert(connection: DuckDBPyConnection, folder: Path, import_id: str, rows: list[Fields]) -> int:
+    described = connection.execute(f"DESCRIBE SELECT {_SELECTED} FROM measurements").fetchall()
+    given = set().union(*rows)
+    types = {name: sql_type for name, sql_type, *_ in described if name in given}
+    # DuckDB reads a file of JSON lines many times quicker than it takes parameters.
+    lines, path = list(map(to_json, rows)), folder / "rows.jsonl"
+    path.write_bytes(b"\n".join(lines))
+    ((inserted,),) = connection.execute(
+        "INSERT INTO measurements BY NAME SELECT *, false AS shipped, ? AS import_id"
+        " FROM read_json(?, format = 'newline_delimited', columns = ?, maximum_object_size = ?)"
+        " WHERE id NOT IN (SELECT id FROM measurements)",
+        [import_id, str(path), types, max(map(len, lines)) + 2**20],
+    ).fetchall()
+    return int(inserted)
 
 
 def stored_imports(store: Store) -> list[StoredImport]:
@@ -75,7 +105,6 @@ def delete_import(store: Store, import_id: str) -> None:
         connection.execute("DELETE FROM imports WHERE id = ?", [import_id])
 
 
-def every_row(store: Store) -> list[tuple[Any, ...]]:
+def every_row(store: Store) -> Iterator[tuple[Any, ...]]:
     """The cells follow COLUMNS."""
-    with store.connect(read_only=True) as connection:
-        return connection.execute(f"SELECT {_SELECTED} FROM measurements ORDER BY source, id").fetchall()
+    return _streamed(store, f"SELECT {_SELECTED} FROM measurements ORDER BY source, id")

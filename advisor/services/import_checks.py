@@ -2,9 +2,12 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import lru_cache
+from operator import itemgetter
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from advisor.catalog.validation import validated
 from advisor.domain.base import InputError, faults_in
@@ -20,23 +23,28 @@ FLAGS_REPORTED = 5
 BEYOND_CEILING, CEILING_ADVICE = "beyond the physical ceiling", "check the units and conditions"
 
 
-def checked_measurements(rows: dict[str, Fields]) -> dict[str, Measurement]:
-    measurements = {}
+def check_rows(rows: dict[str, Fields]) -> set[str]:
+    """Gives each row its id and any flag. Returns the places of sound rows that have no ceiling to pass."""
+    unchecked = set()
     for place, fields in rows.items():
         try:
             row = _measurement(fields)
         except InputError:
             with faults_in(place):  # entered only now, as it is slow for 100,000 rows
                 raise
-        if not row.flag and (flag := _ceiling_flag(row) or _failure_flag(row)):
-            row = row.model_copy(update={"flag": flag})
-        measurements[place] = row
-    return measurements
+        if row.flag:
+            continue
+        share = None if row.speculative else share_of_ceiling(row)
+        if flag := _ceiling_flag(share) or _failure_flag(row):
+            fields["flag"] = flag
+        elif share is None and (row.speculative or not ceiling_of(row)):
+            unchecked.add(place)
+    return unchecked
 
 
-def soundness_notes(rows: Collection[Measurement]) -> list[str]:
+def soundness_notes(rows: Collection[Fields], unchecked: int) -> list[str]:
     notes = _flag_notes(rows)
-    if unchecked := sum(not row.flag and (row.speculative or not ceiling_of(row)) for row in rows):
+    if unchecked:
         notes.append(
             f"{counted(unchecked, 'measurement')} not checked against the physical ceiling, which needs the "
             "number of devices, a model, hardware and precision of the catalogue, and no speculative decoding"
@@ -45,12 +53,15 @@ def soundness_notes(rows: Collection[Measurement]) -> list[str]:
 
 
 def _measurement(fields: Fields) -> Measurement:
+    """Also leaves the fields as validation typed them."""
     if METRIC_UNITS.keys().isdisjoint(fields):
         raise InputError("it has no figure; give one such as ttft_ms, tpot_ms or output_tokens_per_s")
-    if "id" not in fields:
-        digest = hashlib.sha256(repr(sorted(fields.items())).encode()).hexdigest()
-        fields = fields | {"id": ID_PREFIX + digest[:16]}
+    stated_id = fields.setdefault("id", "")
     row = validated(Measurement, fields)
+    columns, values_of = _in_order(tuple(fields))
+    fields.update(zip(columns, values := values_of(vars(row)), strict=True))
+    if not stated_id:
+        fields["id"] = ID_PREFIX + hashlib.sha256(to_json((" ".join(columns), values))).hexdigest()[:16]
     if row.model_shape:
         try:
             model_of(row)
@@ -63,8 +74,12 @@ def _measurement(fields: Fields) -> Measurement:
     return row
 
 
-def _ceiling_flag(row: Measurement) -> str | None:
-    share = None if row.speculative else share_of_ceiling(row)
+@lru_cache(maxsize=1024)
+def _in_order(columns: tuple[str, ...]) -> tuple[list[str], Callable[[Fields], tuple[object, ...]]]:
+    return sorted(columns), itemgetter(*sorted(columns))
+
+
+def _ceiling_flag(share: float | None) -> str | None:
     if share is None or share <= 1:
         return None
     times = number_text(min(share, 1e9), 3)
@@ -78,8 +93,8 @@ def _failure_flag(row: Measurement) -> str | None:
     return f"{counted(failed, 'request')} failed, and the figures leave them out"
 
 
-def _flag_notes(rows: Collection[Measurement]) -> list[str]:
-    flags = Counter(row.flag for row in rows if row.flag)
+def _flag_notes(rows: Collection[Fields]) -> list[str]:
+    flags = Counter(row["flag"] for row in rows if "flag" in row)
     beyond = [flag for flag in flags if flag.startswith(BEYOND_CEILING)]
     if len(beyond) > 1:
         flags[f"{BEYOND_CEILING}; {CEILING_ADVICE}"] = sum(map(flags.pop, beyond))

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from advisor.catalog.hardware import measured_device
 from advisor.catalog.models.catalogue import catalogue_model
 from advisor.catalog.spellings import NAMED_COLUMNS, listed_id, listed_ids
+from advisor.domain.access import VISITORS_FLAG, Right, may
 from advisor.domain.base import InputError, nearest_names, unknown_name
 from advisor.domain.figure_text import number_text
 from advisor.domain.imports import REQUIRED, WANTED, Conditions, Fields
@@ -34,10 +35,11 @@ def completed_rows(reading: Reading, given: Conditions) -> tuple[dict[str, Field
     precision = said.get("precision")
     if precision and not (listed_id("precision", precision) or OTHER_FORMAT.match(precision)):
         raise unknown_name("precision", precision, listed_ids("precision"))
-    rows = {place: {"source": DEFAULT_SOURCE} | said | fields for place, fields in reading.rows.items()}
+    defaults = {"source": DEFAULT_SOURCE} | said
+    rows = {place: defaults | fields for place, fields in reading.rows.items()}
     notes = _overrule_labels(rows.values(), said) if reading.names_are_labels else []
-    for column in NAMED_COLUMNS:
-        notes += _respell(rows.values(), column)
+    for column, names in _names(rows.values()).items():
+        notes += _respell(rows.values(), column, names)
     for column, value in given_fields(given).items():
         others = list(dict.fromkeys(str(row[column]) for row in rows.values() if row[column] != value))
         if others:
@@ -48,21 +50,28 @@ def completed_rows(reading: Reading, given: Conditions) -> tuple[dict[str, Field
             _count_lone_chip(row)
             _check_parameters(row)
             _check_device(row)
+    if not may(Right.EVIDENCE):
+        for row in rows.values():
+            _append(row, "flag", VISITORS_FLAG)
     return rows, notes
 
 
 def lacking_conditions(rows: dict[str, Fields]) -> dict[str, str]:
     lacking = {}
-    for column in REQUIRED:
+    for column in _not_in_all(rows.values(), REQUIRED):
         places = [place for place, row in rows.items() if column not in row]
-        if places:
-            more = f" and {len(places) - 1:,} more" if len(places) > 1 else ""
-            lacking[column] = "" if len(places) == len(rows) else places[0] + more
+        more = f" and {len(places) - 1:,} more" if len(places) > 1 else ""
+        lacking[column] = "" if len(places) == len(rows) else places[0] + more
     return lacking
 
 
+def _not_in_all(rows: Collection[Fields], columns: tuple[str, ...]) -> list[str]:
+    shapes = set(map(tuple, rows))
+    return [column for column in columns if any(column not in shape for shape in shapes)]
+
+
 def unknown_conditions(rows: Collection[Fields]) -> list[str]:
-    unknown = [column for column in WANTED if any(column not in row for row in rows)]
+    unknown = _not_in_all(rows, WANTED)
     without_threads = {row["hardware"] for row in rows if "threads" not in row and "hardware" in row}
     devices = filter(None, map(measured_device, without_threads))
     return [*unknown, "threads"] if any(device.platform.kind == "cpu" for device in devices) else unknown
@@ -70,8 +79,7 @@ def unknown_conditions(rows: Collection[Fields]) -> list[str]:
 
 def names_outside_the_catalogue(rows: Collection[Fields]) -> list[str]:
     notes = []
-    for column in NAMED_COLUMNS:
-        names = dict.fromkeys(row[column] for row in rows if column in row)
+    for column, names in _names(rows).items():
         outside = [name for name in names if not listed_id(column, name)]
         notes += [
             f"{column}: {name!r} is not in the catalogue, and is stored as it is; "
@@ -81,6 +89,15 @@ def names_outside_the_catalogue(rows: Collection[Fields]) -> list[str]:
         if len(outside) > NAMES_REPORTED:
             notes.append(f"{column}: {len(outside) - NAMES_REPORTED:,} more names are not in the catalogue")
     return notes
+
+
+def _names(rows: Collection[Fields]) -> dict[str, list[str]]:
+    """The different names in each column that a catalogue lists, as they first appear."""
+    together = dict.fromkeys(tuple(map(row.get, NAMED_COLUMNS)) for row in rows)  # one pass, for speed
+    return {
+        column: list(dict.fromkeys(filter(None, (names[index] for names in together))))
+        for index, column in enumerate(NAMED_COLUMNS)
+    }
 
 
 def _overrule_labels(rows: Collection[Fields], said: Fields) -> list[str]:
@@ -97,13 +114,12 @@ def _overrule_labels(rows: Collection[Fields], said: Fields) -> list[str]:
         if meanings != {listed_id(column, name) or name}:
             notes.append(f"{column}: the file says {labels[0]!r}, and {name} is stored in its place")
             for row in rows:
-                append_text(row, "note", f"the file calls the {column} {row[column]}")
+                _append(row, "note", f"the file calls the {column} {row[column]}")
                 row[column] = name
     return notes
 
 
-def _respell(rows: Collection[Fields], column: str) -> list[str]:
-    names = dict.fromkeys(row[column] for row in rows if column in row)
+def _respell(rows: Collection[Fields], column: str, names: list[str]) -> list[str]:
     changed = {name: found for name in names if (found := listed_id(column, name)) and found != name}
     if changed:
         for row in rows:
@@ -118,9 +134,7 @@ def _check_parameters(row: Fields) -> None:
     model = catalogue_model(row.get("model", "")) if counted else None
     if model and not 1 / PARAMETER_COUNT_FACTOR < counted / model.parameters < PARAMETER_COUNT_FACTOR:
         ran, named = (number_text(count / 1e9, 3) for count in (counted, model.parameters))
-        append_text(
-            row, "flag", f"the model that ran has {ran} billion parameters, and {model.name} has {named}"
-        )
+        _append(row, "flag", f"the model that ran has {ran} billion parameters, and {model.name} has {named}")
 
 
 def _count_lone_chip(row: Fields) -> None:
@@ -132,10 +146,8 @@ def _count_lone_chip(row: Fields) -> None:
 def _check_device(row: Fields) -> None:
     used_a_gpu, device = row.pop(USED_A_GPU, None), measured_device(row.get("hardware", ""))
     if device and used_a_gpu is not None and used_a_gpu == (device.platform.kind == "cpu"):
-        append_text(
-            row, "flag", f"it ran on {'a GPU' if used_a_gpu else 'the CPU'}, which {device.id} is not"
-        )
+        _append(row, "flag", f"it ran on {'a GPU' if used_a_gpu else 'the CPU'}, which {device.id} is not")
 
 
-def append_text(row: Fields, column: str, text: str) -> None:
+def _append(row: Fields, column: str, text: str) -> None:
     row[column] = f"{row[column]}; {text}" if column in row else text

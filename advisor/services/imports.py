@@ -9,21 +9,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import PurePath
 
-from pydantic_core import from_json
-
-from advisor.domain.access import VISITORS_FLAG, Right, may, own_mark, require_own
+from advisor.domain.access import own_mark, require_own
 from advisor.domain.base import InputError, faults_in
 from advisor.domain.figure_text import counted
 from advisor.domain.imports import Conditions, Fields, FilePreview, ImportFile, StoredImport, option_name
-from advisor.domain.measurement import Measurement
 from advisor.evidence import user_rows
 from advisor.evidence.importers import read_upload
 from advisor.evidence.store import Store, store_path
 from advisor.evidence.tables.template import template_csv, template_xlsx
 from advisor.evidence.tables.writing import csv_bytes
-from advisor.services.import_checks import checked_measurements, soundness_notes
+from advisor.services.import_checks import check_rows, soundness_notes
 from advisor.services.import_conditions import (
-    append_text,
     completed_rows,
     given_fields,
     lacking_conditions,
@@ -103,86 +99,89 @@ class _Plan:
 
     store: Store
     given: Conditions
-    seen: dict[str, Measurement] = field(default_factory=dict)
+    seen: dict[str, Fields] = field(default_factory=dict)
 
     def preview(self, name: str, content: bytes) -> FilePreview:
         reading = read_upload(content, self.given)
         rows, notes = completed_rows(reading, self.given)
-        if not may(Right.EVIDENCE):
-            for row in rows.values():
-                append_text(row, "flag", VISITORS_FLAG)
         lacking = lacking_conditions(rows)
-        measurements = {} if lacking else checked_measurements(rows)
-        new, skip_notes = self._new(measurements, reading.rows)
+        checked = {} if lacking else rows
+        unchecked = check_rows(checked)
+        new, skip_notes = self._new(checked, reading.rows)
         # An export is mostly rows that are stored under their ids. They call for no remark, and come last.
-        new_ids = {row.id for row in new}
+        new_ids = {row["id"] for row in new}
         familiar = {
-            place for place in measurements if "id" in rows[place] and rows[place]["id"] not in new_ids
+            place: row
+            for place, row in checked.items()
+            if row["id"] not in new_ids and "id" in reading.rows[place]
         }
-        fresh = [fields for place, fields in rows.items() if place not in familiar]
+        fresh = [row for place, row in rows.items() if place not in familiar]
         notes += names_outside_the_catalogue(fresh)
-        notes += soundness_notes([row for place, row in measurements.items() if place not in familiar])
-        # The first part is the same for a file under any conditions.
-        file_id = hashlib.sha256(content).hexdigest()[:8]
-        terms = repr(given_fields(self.given)) + (own_mark() or "")
-        import_id = f"{file_id}-{hashlib.sha256(terms.encode()).hexdigest()[:6]}"
-        earlier = [
-            f"this file was imported before with other conditions, as {stored.id}; "
-            "remove that import unless both are to count"
-            for stored in (user_rows.stored_imports(self.store) if new else [])
-            if stored.id.startswith(file_id) and stored.id != import_id
-        ]
+        notes += soundness_notes([] if lacking else fresh, len(unchecked - familiar.keys()))
+        import_id, earlier = self._import_id(content)
         return FilePreview(
             name=name,
             format=reading.format,
             import_id=import_id,
-            rows=[vars(measurements[place]) for place in sorted(measurements, key=familiar.__contains__)]
-            or list(rows.values()),
+            rows=[*fresh, *familiar.values()],
             lacking=lacking,
             unknown=unknown_conditions(fresh),
-            measurements=list({row.id: row for row in measurements.values()}.values()),
+            checked=list({row["id"]: row for row in checked.values()}.values()),
             new=new,
-            notes=[*earlier, *reading.notes, *notes, *skip_notes],
+            notes=[*(earlier if new else ()), *reading.notes, *notes, *skip_notes],
         )
 
-    def _new(
-        self, measurements: dict[str, Measurement], as_read: dict[str, Fields]
-    ) -> tuple[list[Measurement], list[str]]:
-        stored = user_rows.stored_rows(self.store, (row.id for row in measurements.values()))
+    def _import_id(self, content: bytes) -> tuple[str, list[str]]:
+        """And a note on each other import of this file, whose id has the same first part."""
+        file_id = hashlib.sha256(content).hexdigest()[:8]
+        terms = repr(given_fields(self.given)) + (own_mark() or "")
+        import_id = f"{file_id}-{hashlib.sha256(terms.encode()).hexdigest()[:6]}"
+        return import_id, [
+            f"this file was imported before with other conditions, as {stored.id}; "
+            "remove that import unless both are to count"
+            for stored in user_rows.stored_imports(self.store)
+            if stored.id.startswith(file_id) and stored.id != import_id
+        ]
+
+    def _new(self, rows: dict[str, Fields], as_read: dict[str, Fields]) -> tuple[list[Fields], list[str]]:
+        stored = user_rows.stored_ids(self.store, (row["id"] for row in rows.values()))
+        # An id that is a hash of the content needs no comparing.
+        named = {
+            row["id"]: row for place, row in rows.items() if row["id"] in stored and "id" in as_read[place]
+        }
+        differing = user_rows.differing_rows(self.store, named)
         new = []
         skipped: Counter[str] = Counter()
-        for place, row in measurements.items():
-            if earlier := self.seen.get(row.id):
+        for place, row in rows.items():
+            row_id = row["id"]
+            if earlier := self.seen.get(row_id):
                 if earlier != row:
-                    raise InputError(f"{place}: id {row.id!r} is that of an earlier row with other values")
+                    raise InputError(f"{place}: id {row_id!r} is that of an earlier row with other values")
                 skipped[REPEATED] += 1
-            elif row.id not in stored:
+            elif row_id not in stored:
                 new.append(row)
-            # An id that is a hash of the content needs no comparing.
-            elif "id" in as_read[place] and (
-                reason := _difference(row, stored[row.id], place, as_read[place])
+            elif row_id in differing and (
+                reason := _difference(row, differing[row_id], place, as_read[place])
             ):
                 skipped[reason] += 1
-            self.seen[row.id] = row
+            self.seen[row_id] = row
         return new, [f"{counted(count, 'measurement')} {reason}" for reason, count in skipped.items()]
 
 
-def _difference(row: Measurement, stored: user_rows.StoredRow, place: str, as_read: Fields) -> str | None:
+def _difference(row: Fields, stored: user_rows.StoredRow, place: str, as_read: Fields) -> str | None:
     """Why a row that differs from the stored one is skipped. None if it is the same."""
-    kept = from_json(stored.json)
-    differing = [column for column, value in vars(row).items() if kept[column] != value]
-    if "flag" in differing and kept["flag"] == as_read.get("flag"):
-        differing.remove(
-            "flag"
-        )  # ours: a visitor's, or from a ceiling that has moved since the row was stored
+    kept = stored.fields
+    differing = [column for column in user_rows.COLUMNS if kept.get(column) != row.get(column)]
+    if "flag" in differing and kept.get("flag") == as_read.get("flag"):
+        differing.remove("flag")  # ours: a visitor's, or from a ceiling that has since moved
     if not differing:
         return None
     for column in differing:
-        if column in as_read or kept[column] is not None:
+        if column in as_read or column in kept:
             if stored.is_shipped:
                 return SHIPPED
             raise InputError(
-                f"{place}: id {row.id!r} is stored with {column} {kept[column]!r}, not "
-                f"{getattr(row, column)}; remove its import first, or clear the id to add the row"
+                f"{place}: id {row['id']!r} is stored with {column} {kept.get(column)!r}, not "
+                f"{row.get(column)}; remove its import first, or clear the id to add the row"
             )
     return UNFILLED

@@ -56,7 +56,7 @@ def test_several_files_are_all_or_nothing(refused, saved, tmp_path):
 
 def test_a_failure_while_writing_leaves_nothing(refused, saved, monkeypatch):
     def fail_on_the_second(row, **options):
-        if getattr(row, "harness", None) == "aiperf":
+        if isinstance(row, dict) and row.get("harness") == "aiperf":
             raise OSError("disk full")
         return to_json(row, **options)
 

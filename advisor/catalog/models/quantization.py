@@ -152,5 +152,5 @@ def _module_pattern(names: Iterable[str]) -> re.Pattern[str]:
 
     try:
         return re.compile("|".join(map(expression, names)) or "(?!)")
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise InputError(f"quantization_config holds a bad regular expression: {error}") from error

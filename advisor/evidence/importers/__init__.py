@@ -5,8 +5,10 @@ from functools import cache
 from importlib import import_module
 from typing import Protocol, cast
 
+from advisor.catalog.files import line_count
 from advisor.domain.base import InputError
 from advisor.domain.imports import Conditions
+from advisor.domain.limits import FILE_BYTES, FILE_LINES, IMPORT_ROWS
 from advisor.evidence.importers._runs import model_label
 from advisor.evidence.importers._upload import COUNTED_PARAMETERS, USED_A_GPU, Reading, Upload
 
@@ -29,11 +31,14 @@ def importers() -> list[Importer]:
 
 
 def read_upload(content: bytes, given: Conditions) -> Reading:
+    FILE_BYTES.require(len(content))
+    FILE_LINES.require(line_count(content))
     upload = Upload(content)
     for importer in importers():
         if reading := importer.read(upload, given):
             if not reading.rows:
                 raise InputError("; ".join(["it holds no measurement", *reading.notes]))
+            IMPORT_ROWS.require(len(reading.rows))
             return reading
     if not upload.text.strip():
         raise InputError("it is empty")

@@ -13,6 +13,7 @@ from pydantic_core import from_json
 from advisor.catalog.files import utf8_text
 from advisor.domain.base import InputError, faults_in
 from advisor.domain.imports import Fields
+from advisor.domain.limits import IMPORT_ROWS
 from advisor.domain.measurement import METRIC_UNITS
 
 RunT = TypeVar("RunT")
@@ -98,4 +99,5 @@ class Upload:
             except (ValueError, RecursionError) as error:
                 return objects, str(error)
             objects += document if isinstance(document, list) else [document]
+            IMPORT_ROWS.require(len(objects))
         return objects, None

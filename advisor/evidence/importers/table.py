@@ -4,12 +4,14 @@ from typing import Any
 
 from advisor.domain.base import InputError, faults_in
 from advisor.domain.imports import Conditions, Fields
+from advisor.domain.limits import TABLE_CELLS
 from advisor.evidence.importers._upload import Reading, Upload
 from advisor.evidence.tables.cells import CellReader
 from advisor.evidence.tables.columns import column_letters, header_columns
-from advisor.evidence.tables.grid import Grid, csv_grid, is_workbook, workbook_grids
+from advisor.evidence.tables.grid import Grid, csv_grid
 from advisor.evidence.tables.template import is_example
 from advisor.evidence.tables.text import refuse_summary
+from advisor.evidence.tables.workbook import is_workbook, workbook_grids
 
 READS = "a CSV or XLSX table with columns such as model and ttft_ms (see `advisor evidence template`)"
 
@@ -46,13 +48,14 @@ def _rows(grid: Grid, notes: list[str]) -> dict[str, Fields]:
                 f"{places[filled]}: column {column_letters(index)} has a value but no name in the header"
             )
     reader = CellReader(cells_by_column, places, is_comma_separated=grid.delimiter == ",")
-    rows: list[Fields] = [{} for _ in places]
-    for column in cells_by_column:
-        for fields, value in zip(rows, reader.values(column), strict=True):
-            if value is not None:
-                fields[column] = value
+    values = {column: reader.values(column) for column in cells_by_column}
+    values = {column: each for column, each in values.items() if each.count(None) < len(each)}
     notes += reader.notes
-    return {place: fields for place, fields in zip(places, rows, strict=True) if fields}
+    rows = (
+        {column: value for column, value in zip(values, row, strict=True) if value is not None}
+        for row in zip(*values.values(), strict=True)
+    )
+    return {place: fields for place, fields in zip(places, rows, strict=False) if fields}
 
 
 def _body(grid: Grid, columns: list[str | None]) -> dict[str, list[Any]]:
@@ -69,6 +72,7 @@ def _body(grid: Grid, columns: list[str | None]) -> dict[str, list[Any]]:
         if columns[first : first + 1] != ["statistic"]:
             refuse_summary(place, opening)
         body[place] = cells
+    TABLE_CELLS.require(len(body) * width)
     # An unquoted comma pushes the cells to its right along, even where that only leaves a blank over.
     may_have_shifted = grid.delimiter == "," and len(set(map(len, body.values()))) > 1
     for place, cells in body.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 from advisor.domain.base import InputError
@@ -15,11 +16,6 @@ TRUTH_WORDS = {
 }
 
 
-def _proven(readings: Iterable[Mapping[str, object]]) -> set[str]:
-    """The conventions that some cell can only be read by."""
-    return {next(iter(each)) for each in readings if len(each) == 1}
-
-
 class CellReader:
     def __init__(
         self, cells: Mapping[str, Sequence[Any]], places: list[str], is_comma_separated: bool
@@ -27,23 +23,26 @@ class CellReader:
         self.notes: list[str] = []
         self._cells, self._places, self._is_comma_separated = cells, places, is_comma_separated
         numeric = [column for column in cells if KINDS[column] in (int, float)]
-        self._numbers = {text: numbers.readings(text.strip()) for text in self._texts(numeric)}
-        self._dates = {text: dates.readings(text.strip()) for text in self._texts(cells.keys() & {"date"})}
-        self._marks, self._date_orders = _proven(self._numbers.values()), _proven(self._dates.values())
+        self._marks = numbers.proven_marks(self._texts(numeric))
+        orders = (dates.readings(text.strip()) for text in self._texts(cells.keys() & {"date"}))
+        self._date_orders = {order for each in orders if len(each) == 1 for order in each}
 
     def values(self, column: str) -> list[Any]:
         cells = self._cells[column]
-        # Columns repeat themselves. Only text is looked up, since True equals 1.
-        known: dict[str, Any] = {}
-        values = []
+        if (
+            KINDS[column] is float
+            and len(self._marks) == 1
+            and (plain := numbers.ungrouped(cells, *self._marks))
+        ):
+            return plain
+
+        @lru_cache(maxsize=None, typed=True)  # columns repeat themselves, and True equals 1
+        def value(cell: object) -> Any:
+            return self._text_value(column, cell) if type(cell) is str else self._typed_value(column, cell)
+
+        values: list[Any] = []
         try:
-            for cell in cells:
-                if type(cell) is not str:
-                    values.append(self._typed_value(column, cell))
-                    continue
-                if cell not in known:
-                    known[cell] = self._text_value(column, cell)
-                values.append(known[cell])
+            values.extend(map(value, cells))
         except InputError as error:
             shown = str(cells[len(values)])[:60]
             raise InputError(f"{self._places[len(values)]}, column {column}: {shown!r} {error}") from error
@@ -63,14 +62,12 @@ class CellReader:
             if isinstance(cell, bool) or abs(cell) > 1e300:
                 raise InputError("is not a number")
             return _as_kind(float(cell), kind)
-        if column == "date":
-            self._dates[str(cell)] = dates.readings(str(cell))
         return self._text_value(column, str(cell))
 
     def _text_value(self, column: str, cell: str) -> Any:
         kind = KINDS[column]
-        if kind in (int, float) and self._numbers[cell]:
-            return _as_kind(self._number(column, cell), kind)
+        if kind in (int, float) and (number := self._number(column, cell)) is not None:
+            return _as_kind(number, kind)
         text = unguarded(cell)
         if text is None:
             return None
@@ -82,11 +79,11 @@ class CellReader:
             return _choice(text, kind if isinstance(kind, tuple) else None)
         raise InputError("is not a number; write it without a unit, or leave the cell blank")
 
-    def _number(self, column: str, cell: str) -> float:
-        readings = self._numbers[cell]
+    def _number(self, column: str, cell: str) -> float | None:
+        readings = numbers.readings(cell.strip())
         values = set(readings.values())
-        if len(values) == 1:
-            return values.pop()
+        if len(values) <= 1:
+            return next(iter(values), None)
         # A file that is separated by commas has decimal points, unless a cell shows otherwise.
         marks = self._marks or ({"."} if self._is_comma_separated and "." in cell else set())
         if len(marks) != 1:
@@ -100,7 +97,7 @@ class CellReader:
         return readings[mark]
 
     def _date(self, cell: str) -> str:
-        readings = self._dates[cell]
+        readings = dates.readings(cell.strip())
         days = sorted(set(readings.values()))
         if len(days) == 1:
             return days[0]

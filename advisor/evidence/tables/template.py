@@ -6,7 +6,7 @@ from advisor.domain.base import InputError
 from advisor.domain.imports import COLUMN_HELP, REQUIRED, WANTED, Fields
 from advisor.domain.measurement import METRIC_UNITS
 from advisor.evidence.tables.columns import KINDS, column_letters
-from advisor.evidence.tables.grid import GUIDE_SHEET
+from advisor.evidence.tables.workbook import GUIDE_SHEET
 from advisor.evidence.tables.writing import csv_bytes
 
 _METRICS = [column for column in COLUMN_HELP if column in METRIC_UNITS]
@@ -71,5 +71,8 @@ def template_xlsx() -> bytes:
             sheet.add_data_validation(choices)
         guide.append([column, COLUMN_HELP[column]])
     content = io.BytesIO()
-    book.save(content)
+    try:
+        book.save(content)
+    except OSError as error:  # openpyxl writes each sheet to a temporary file
+        raise InputError(f"the template cannot be written: {error.strerror}") from error
     return content.getvalue()

@@ -1,5 +1,6 @@
 """Writes measurements as CSV that a spreadsheet opens safely and that reads back exactly."""
 
+import codecs
 import csv
 import io
 from collections.abc import Iterable, Sequence
@@ -10,7 +11,10 @@ from advisor.evidence.tables.text import guarded
 
 
 def csv_bytes(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    text = io.StringIO()
+    # Without the byte-order mark, Excel takes the file for a legacy encoding.
+    content = io.BytesIO()
+    content.write(codecs.BOM_UTF8)
+    text = io.TextIOWrapper(content, "utf-8", newline="")
     writer = csv.writer(text)
     writer.writerow(columns)
     guard = lru_cache(maxsize=10_000)(guarded)
@@ -21,5 +25,5 @@ def csv_bytes(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes
             if cells[index] is not None:
                 cells[index] = guard(cells[index])
         writer.writerow(cells)
-    # Without the byte-order mark, Excel takes the file for a legacy encoding.
-    return text.getvalue().encode("utf-8-sig")
+    text.flush()
+    return content.getvalue()
