@@ -11,7 +11,7 @@ from advisor.decision.must_haves import unmet_must_have, unverified_must_haves
 from advisor.decision.unverified import sighting, unverified
 from advisor.domain.model import ModelSize
 from advisor.domain.needs import MustHaves
-from advisor.services.architectures import frameworks_seen_running
+from advisor.services.published import published
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_an_architecture_may_be_offered_on_some_hardware_only(deploy):
 
 def test_a_model_known_by_its_size_is_unverified(deploy):
     model = find_model(ModelSize(name="mine", parameters=3e9))
-    assert frameworks_seen_running(model) == frozenset()
+    assert published(False).seen_running(model) == frozenset()
     assert "not known" in doubts(deploy(model))[0]
 
 
@@ -86,7 +86,7 @@ def test_the_store_proves_an_architecture_by_any_model_that_has_it(measurements)
         return {run.framework for run in measurements if run.model.startswith(prefix)}
 
     sibling = find_model("openai/gpt-oss-20b").model_copy(update={"name": "my fine-tune"})
-    seen = frameworks_seen_running(sibling)
+    seen = published(False).seen_running(sibling)
     assert seen & frameworks().keys() == ran("openai/gpt-oss") & frameworks().keys()
     assert {"tensorrt-llm", sighting("tensorrt-llm", "nvidia-gpu")} <= seen and "lmdeploy" not in seen
 

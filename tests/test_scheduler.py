@@ -1,6 +1,9 @@
 """The scheduler against cases worked out by hand, and against queueing theory."""
 
 import math
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -127,3 +130,18 @@ def test_running_requests_take_their_memory_from_the_histories():
     gaps_s = np.tile([*[1] * 9, 1e4], 2000)
     options = {"histories": 10.0, "budget_bytes": 10.0, "prompt_tokens": (100, 10), "output_tokens": 5000}
     assert judged(gaps_s[:-1], **options)[1][3].mean() == pytest.approx(0.55, abs=0.02)
+
+
+def test_a_second_process_runs_the_kept_code_without_the_compiler(tmp_path):
+    program = (
+        "import sys, numpy; from advisor.performance.replay import _sum_before as total;"
+        "from advisor.performance.scheduler import _empty_heap as heap;"
+        "print(total(numpy.arange(5), 3), heap(1, 9), 'numba.np.linalg' in sys.modules)"
+    )
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", program], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, text=True
+        )
+        for _ in range(2)
+    )
+    assert (first, second) == ("5 [-9  9  9] True\n", "5 [-9  9  9] False\n")

@@ -93,8 +93,9 @@ def _context_fault(question: Question) -> str | None:
         return None
     return (
         f"{traffic.too_long:,} of the trace's requests ({share:.1%}) exceed the model's context, more than "
-        f"P{workload.slo.percentile:g} lets miss. To turn them away and size for the rest, set "
-        f"max_context_tokens = {question.model.max_context_tokens}."
+        f"P{workload.slo.percentile:g} lets miss. To turn them away and size for the "
+        "rest, limit the longest request "
+        f"(max_context_tokens = {question.model.max_context_tokens})."
     )
 
 

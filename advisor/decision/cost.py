@@ -157,7 +157,7 @@ def _devices(terms: Terms, site: Site, bought: int) -> Line:
     if (price := device.price_usd) is None:
         if device.sold_as == "cloud_only":
             return Line(None, '{} cannot be bought; compare with costs.basis = "rent"', (device.name,))
-        return Line(None, "no price is on record for {}; give price_usd", (device.name,))
+        return Line(None, "no price is on record for {}; type in its price (price_usd)", (device.name,))
     if price.provenance is Provenance.ASSUMPTION:  # the user's own quote
         return Line(bought * price.known * site.price_scale, "{:,} x {}", (bought, price))
     discount = terms.assume("purchase_discount")

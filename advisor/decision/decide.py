@@ -7,7 +7,7 @@ from typing import Any
 from advisor.decision import proof, ranking, sourcing, sweep, thresholds
 from advisor.decision.caveats import typed_hardware_caveats
 from advisor.decision.draws import Draws, draws_of
-from advisor.decision.levers import totals_of
+from advisor.decision.levers import best_on_each_device, totals_of
 from advisor.decision.options import Service, option_of, services_of
 from advisor.decision.profile import curve_points, load_curve, profile_of
 from advisor.decision.remedies import binding_limit, what_would_work
@@ -22,12 +22,22 @@ from advisor.domain.figure_text import to_digits
 from advisor.domain.measurement import Measurement
 from advisor.domain.outlook import Sureness
 from advisor.domain.profile import LoadCurve
-from advisor.domain.recommendation import Option, Rejection, leaders, shortlist
+from advisor.domain.recommendation import SHORTLIST_LENGTH, Option, Rejection, leaders, shortlist
 from advisor.domain.scenario import CustomHardware
 
-# Options further behind than this have their fleets priced at fewer speeds.
+# Options further behind than this all but never rank first, so their fleets are priced at fewer speeds.
 CONTENDING_POINTS = 15
 PROFILED, CURVES = 4, 3
+
+
+def _is_contender(standing: Standing, standings: Sequence[Standing]) -> bool:
+    return standing.total > standings[0].total - CONTENDING_POINTS
+
+
+def front_runners(standings: Sequence[Standing]) -> set[Standing]:
+    """All that is shown unasked. Only these are drawn against each other, so the rest can wait."""
+    contenders = (each for each in standings if _is_contender(each, standings))
+    return {*standings[:SHORTLIST_LENGTH], *contenders, *best_on_each_device(standings)}
 
 
 class Decision:
@@ -36,24 +46,22 @@ class Decision:
     def __init__(
         self,
         case: Case,
-        standings: Sequence[Standing],
+        ranked: Sequence[Standing],
         rejected: Sequence[Rejection],
         typed_hardware: Mapping[str, CustomHardware],
+        every_option: bool,
     ) -> None:
-        self.case, self.standings, self.rejected, self.typed_hardware = (
-            case,
-            standings,
-            rejected,
-            typed_hardware,
-        )
-        self.services = services_of(case.sizer, standings)
-        self.draws = [self._draws(*pair) for pair in zip(standings, self.services, strict=True)]
+        self.case, self.ranked, self.rejected, self.typed_hardware = case, ranked, rejected, typed_hardware
+        self.front = front_runners(ranked)
+        # These run parallel to the options.
+        self.standings = [each for each in ranked if every_option or each in self.front]
+        self.services = services_of(case.sizer, self.standings)
+        self.draws = list(map(self._draws, self.standings, self.services))
         self.baseline = self._baseline()
-        self.options = self._ranked() if standings else []
+        self.options = self._options() if ranked else []
 
     def _draws(self, standing: Standing, service: Service) -> Draws:
-        is_contender = not self.standings or standing.total > self.standings[0].total - CONTENDING_POINTS
-        return draws_of(standing, service.response, STEP if is_contender else 1)
+        return draws_of(standing, service.response, STEP if _is_contender(standing, self.ranked) else 1)
 
     def _baseline(self) -> Standing | Rejection | None:
         """Priced even where it is barred or over the budget, since it runs today."""
@@ -68,7 +76,7 @@ class Decision:
         notes = list(typed_hardware_caveats(typed, device, standing.sized.deployment.tp)) if typed else []
         return option_of(self.case.sizer, standing, service, draws, notes)
 
-    def _ranked(self) -> list[Option]:
+    def _options(self) -> list[Option]:
         options = list(map(self._option, self.standings, self.services, self.draws))
         changes = [*map(self._against_the_others, self.standings)]
         for change, chances in zip(changes, self._chances(options), strict=True):
@@ -88,8 +96,8 @@ class Decision:
         return [option.model_copy(update=change) for option, change in zip(options, changes, strict=True)]
 
     def _against_the_others(self, standing: Standing) -> dict[str, Any]:
-        change: dict[str, Any] = {}
-        leader = next((each for each in self.standings if each.bill.total_usd is not None), None)
+        change: dict[str, Any] = {"place": self.ranked.index(standing) + 1}
+        leader = next((each for each in self.ranked if each.bill.total_usd is not None), None)
         if leader and standing.bill.total_usd is None:
             change["winning_price"] = thresholds.winning_price(standing, leader)
         if isinstance(self.baseline, Standing) and standing.pair != self.baseline.pair:
@@ -102,10 +110,14 @@ class Decision:
         return not needs_price or self.standings[place].bill.total_usd is not None
 
     def _chances(self, options: Sequence[Option]) -> Iterator[dict[str, Any]]:
-        places = list(filter(self._is_comparable, range(len(options))))
-        chances = dict(zip(places, ranking.first_chances([self.draws[each] for each in places]), strict=True))
+        def chances_among(places: list[int]) -> dict[int, float]:
+            return dict(zip(places, ranking.first_chances([self.draws[at] for at in places]), strict=True))
+
+        comparable = list(filter(self._is_comparable, range(len(options))))
+        in_front = [place for place in comparable if self.standings[place] in self.front]
+        chances = chances_among(comparable) | chances_among(in_front)
         # A leader that nobody has measured cannot be told from the best that somebody has.
-        best_measured = next((each for each in places if options[each].measured_on != "none"), None)
+        best_measured = next((each for each in in_front if options[each].measured_on != "none"), None)
         formula = (
             "that it scores highest once speeds, prices and facts are known, and each fleet is sized again"
         )
@@ -113,7 +125,9 @@ class Decision:
             if place not in chances:
                 yield {"first_chance": unknown("%", "it depends on its price"), "ties_with_first": False}
                 continue
-            is_close = ranking.lead_chance(self.draws[0], draws) < ranking.CLEAR_LEAD_CHANCE
+            is_close = (
+                place in in_front and ranking.lead_chance(self.draws[0], draws) < ranking.CLEAR_LEAD_CHANCE
+            )
             yield {
                 "first_chance": estimated(round(100 * chances[place]), "%", formula),
                 "ties_with_first": place > 0 and (is_close or place == best_measured),
@@ -124,7 +138,9 @@ class Decision:
         for place in leaders(self.options, CURVES):
             sized = self.standings[place].sized
             points = self.case.sizer.remembered(("curve", sized), partial(curve_points, sized))
-            yield load_curve(place + 1, sized, points, runs[sized.deployment.device.evidence_id])
+            yield load_curve(
+                self.options[place].place, sized, points, runs[sized.deployment.device.evidence_id]
+            )
 
     def fields(self, with_sweep: bool) -> dict[str, Any]:
         case, baseline, demand = self.case, self.baseline, self.case.terms.demand
@@ -139,8 +155,9 @@ class Decision:
             "mean_load_share": estimated(
                 round(100 * demand.mean_share, 1), "%", "of that peak, by day and year"
             ),
+            "option_count": len(self.ranked),
             "baseline": shown if isinstance(baseline, Standing) else baseline,
-            "owned_capacity": tuple(owned_capacity(case, self.standings, self.rejected)),
+            "owned_capacity": tuple(owned_capacity(case, self.ranked, self.rejected)),
         }
         if not self.options:
             return common | {
@@ -156,7 +173,7 @@ class Decision:
         )
         return common | {
             "verdict": "tie" if any(each.ties_with_first for each in self.options) else "recommended",
-            "sourcing": sourcing.sourcing(case.sizer, self.standings),
+            "sourcing": sourcing.sourcing(case.sizer, self.ranked),
             "sureness": sureness,
             "proof_of_concept": tuple(proof.gates(first, option, service.hit_share)),
             "reopen_when": tuple(proof.reopen_when(first, option, sureness.flips)),
@@ -167,17 +184,17 @@ class Decision:
         places = shortlist(self.options)
         rivals = [standings[place] for place in places]
         responses = [self.services[place].response for place in places]
-        swings, flips = sweep.sweep(self.case, standings, rivals, responses) if with_sweep else ((), ())
+        swings, flips = sweep.sweep(self.case, self.ranked, rivals, responses) if with_sweep else ((), ())
         tied = [place for place, each in enumerate(self.options) if each.ties_with_first]
         closest = min(tied, key=lambda place: ranking.lead_chance(draws[0], draws[place]), default=None)
         probed, switch_chance = ranking.most_worth_measuring(
             draws, list(filter(self._is_comparable, places))[: ranking.PROBED_RIVALS]
         )
         return Sureness(
-            lead=sweep.lead_of(standings[0].name, totals_of(standings)) if standings[1:] else None,
+            lead=sweep.lead_of(standings[0].name, totals_of(self.ranked)) if standings[1:] else None,
             swings=swings,
             flips=flips,
-            decided_by_assumptions=tuple(sweep.decided_by_assumptions(standings, rivals)),
+            decided_by_assumptions=tuple(sweep.decided_by_assumptions(self.ranked, rivals)),
             rival=None if closest is None else standings[closest].name,
             tie_breakers=() if closest is None else ranking.doubts_between(draws[0], draws[closest]),
             probe=proof.probe_advice(standings[probed], self.options[probed], switch_chance),

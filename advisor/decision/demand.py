@@ -10,7 +10,6 @@ from typing import NamedTuple
 class Period(NamedTuple):
     """A span in which the fleet stays the same. Loads are daily peaks, over the one that is sized for."""
 
-    start_years: float
     years: float
     last_load: float
     mean_load: float
@@ -31,12 +30,12 @@ class Demand:
     def periods(self) -> tuple[Period, ...]:
         rate = math.log1p(self.growth_per_year)
         if not rate:
-            return (Period(0, self.horizon_years, 1, 1),)
+            return (Period(self.horizon_years, 1, 1),)
         periods = []
         for start in range(math.ceil(self.horizon_years)):
             years = min(1, self.horizon_years - start)
             last = math.exp(rate * (start + years - self.horizon_years))
-            periods.append(Period(start, years, last, last * -math.expm1(-rate * years) / (rate * years)))
+            periods.append(Period(years, last, last * -math.expm1(-rate * years) / (rate * years)))
         return tuple(periods)
 
     @cached_property

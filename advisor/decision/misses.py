@@ -56,7 +56,10 @@ def _shortage(fleet: Fleet, site: Site) -> str:
         return reason
     why = "the availability target must outlast the loss of one" if needed.spares else "a replica needs one"
     held = counted(sum(count for _, count in stock.rooms), "server")
-    return f"{reason} They are taken to be in {held}, and {why}; set devices_per_server if that is wrong."
+    return (
+        f"{reason} They are taken to be in {held}, and {why}; give the devices per server "
+        "(devices_per_server) if that is wrong."
+    )
 
 
 def _too_slow(simulator: Simulator, outcome: Outcome, slo: Slo, cause: str | None) -> Rejection:

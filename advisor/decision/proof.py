@@ -14,8 +14,6 @@ from advisor.domain.precision import SIXTEEN_BIT, WEIGHT_FORMATS
 from advisor.domain.recommendation import Option
 from advisor.domain.sentence import Sentence
 
-PROBES = {"vllm": "vllm", "llama.cpp": "llama.cpp", "ollama": "ollama", "openvino-genai": "openvino"}
-NAME_THEIR_MODELS = ("nim", "ollama", "openvino-model-server", "triton")
 MOST_CLIENTS = 1024
 OPENVINO_DEVICES = {"cpu": "CPU", "gpu": "GPU", "igpu": "GPU", "npu": "NPU"}
 # Assumptions.
@@ -31,7 +29,7 @@ def probe_advice(standing: Standing, option: Option, switch_chance: float) -> Pr
     question, launch, engine = (
         standing.sized.question,
         standing.framework.launch,
-        PROBES.get(option.framework),
+        standing.framework.probe,
     )
     if option.pp > 1 or option.kv_precision not in SIXTEEN_BIT:
         engine = None if launch else engine  # its own probe would start another layout
@@ -42,7 +40,7 @@ def probe_advice(standing: Standing, option: Option, switch_chance: float) -> Pr
     if not known_as or (option.preparation and engine != "openvino"):
         named = '"$MODEL"'
         steps.append(f"Set MODEL to {standing.framework.weights} of {model.name} in {option.precision}.")
-    if not engine and option.framework in NAME_THEIR_MODELS:
+    if not engine and launch and launch.names_model:
         named = '"$NAME"'
         steps.append("Set NAME to the name under which the server lists the model.")
     flags = {"--model-id": known_as} if known_as and named.startswith('"$') else {}

@@ -22,7 +22,7 @@ from advisor.domain.precision import SIXTEEN_BIT, WEIGHT_FORMATS
 from advisor.domain.recommendation import Rejection
 from advisor.domain.scenario import Ownership, Slo
 from advisor.domain.sentence import Sentence
-from advisor.domain.terms import MustHave
+from advisor.domain.terms import LIMIT_LABELS, MustHave
 
 EIGHT_BIT = ("fp8", "int8", "q8_0")
 FOUR_BIT = ("int4", "fp4", "q4_k_m")
@@ -118,7 +118,7 @@ def _without_growth(case: Case) -> Iterator[str]:
     )
     for _, summary in _cheapest(replace(today, terms=terms)):
         yield Sentence(
-            "Size for today's load, and not for the ", grown, " that growth_per_year leads to: ", summary, "."
+            "Size for today's load, and not for the ", grown, " that growth leads to: ", summary, "."
         )
 
 
@@ -128,6 +128,11 @@ def _without_margin(case: Case) -> Iterator[str]:
         yield Sentence(
             f"Size with no margin for a slower engine (sizing.confidence = {NO_CAUTION}): ", summary, "."
         )
+
+
+def _limit_text(key: str, need: float) -> str:
+    label, unit = LIMIT_LABELS[key]
+    return f"the {label[0].lower()}{label[1:]} ({key}) to {number_text(rounded(need, math.ceil), 9)} {unit}"
 
 
 def _higher_limits(case: Case) -> Iterator[str]:
@@ -145,9 +150,7 @@ def _higher_limits(case: Case) -> Iterator[str]:
         )
 
     found = min(contest(unlimited)[0], key=distance)
-    changes = [
-        f"{key} to {number_text(rounded(need, math.ceil), 9)}" for key, (_, need) in raised(found).items()
-    ]
+    changes = [_limit_text(key, need) for key, (_, need) in raised(found).items()]
     yield Sentence(f"Raise {' and '.join(changes)}: ", _summary(unlimited, found), ".")
 
 

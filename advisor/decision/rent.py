@@ -69,10 +69,12 @@ def rent(terms: Terms, site: Site, fleets: Sequence[Placement]) -> Line:
     for fleet, period_hours in zip(fleets, hours, strict=True):
         if (found := _instances(offers, fleet, site.stock.per_server)) is None:
             others = [name for name in providers_of(device.id) if name != provider]
-            advice = f", or set costs.provider to {listed(others, 'or')}" if others else ""
+            advice = f", or take the rents of {listed(others, 'or')} (costs.provider)" if others else ""
             missing = "large enough instance of" if offers else "rent for"
             return Line(
-                None, "{} lists no {} {}; give usd_per_hour{}", (provider, missing, device.name, advice)
+                None,
+                "{} lists no {} {}; type in its rent (usd_per_hour){}",
+                (provider, missing, device.name, advice),
             )
         instances = found
         usd += period_hours * sum(offer.usd_per_hour * count for offer, count in instances.items())

@@ -78,7 +78,9 @@ def size_fleet(
     if device_limit is not None:
         most = min(most, device_limit // simulator.deployment.devices)
     # A limit is usually a rival's size, which most layouts cannot match; one trial then settles it.
-    if not most or ((device_limit is not None or not stock.can_add) and not passes(most)):
+    # Without one, a layout that is too slow for a lone request need not be tried at any size.
+    is_limited = device_limit is not None or not stock.can_add
+    if not most or not (passes(most) if is_limited else simulator.holds_slo_alone(margin.slowness)):
         return None
     guess = math.ceil(margin.load_scale / simulator.saturating_scale(1, margin.slowness)) if most > 1 else 1
     serving = smallest(passes, 1, most, guess)

@@ -91,6 +91,7 @@ class Option(Record):
     caveats: tuple[str, ...]
     total_score: Figure
     # Set against the other options.
+    place: int = 0  # from 1; 0 for the current stack, where it is shown apart
     first_chance: Figure | None = None
     ties_with_first: bool = False
     winning_price: Figure | None = None  # of one device, where its price is unknown
@@ -174,7 +175,8 @@ class WorkloadResult(Record):
     model_facts: dict[str, Figure]
     trace: TraceFile | None = None
     verdict: Outcome
-    options: tuple[Option, ...]
+    options: tuple[Option, ...]  # best first; those far behind may be left out
+    option_count: int
     rejected: tuple[Rejection, ...]
     binding_limit: Rejection | None = None
     what_would_work: tuple[Prose, ...] = ()

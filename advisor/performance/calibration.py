@@ -89,6 +89,9 @@ class Calibration(Record):
     dated_versions: dict[str, tuple[str, ...]]  # by framework: those seen only in runs before CURRENT_SINCE
     probed_threads: dict[str, int] = Field(default_factory=dict, exclude=True)  # by the pool of own_device
 
+    def __hash__(self) -> int:
+        return len(self.offsets)  # few are alive at once, and equality tells them apart
+
     def as_probed(self, deployment: Deployment) -> Deployment:
         """A probe chose its thread count as the best, so more threads must not be taken for more speed."""
         threads = self.probed_threads and self.probed_threads.get(own_pools(deployment)["own_device"])

@@ -32,6 +32,10 @@ class Deployment:
     fp8_scaling: Fp8Scaling | None = None
     is_dated: bool = False  # an engine release from before CURRENT_SINCE
 
+    def __hash__(self) -> int:
+        # Models hold dictionaries, so hash a little and leave the rest to equality.
+        return hash((self.model.name, self.device.id, self.framework.id, self.precision, self.tp, self.pp))
+
     @property
     def segment(self) -> Segment:
         if self.device.platform.kind == "cpu":

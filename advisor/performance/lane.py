@@ -1,27 +1,21 @@
 """One batch of a replica, in the scheduler's terms: the times of its steps and the sizes of its requests."""
 
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
 from advisor.catalog.frameworks import frameworks
 from advisor.domain.framework import Framework
-from advisor.performance.calibration import Calibration
-from advisor.performance.deployment import Deployment
 from advisor.performance.memory import kv_budget_bytes, sequence_bytes
+from advisor.performance.pace import Pace
 from advisor.performance.scheduler import Engine, Floats, Ints, Requests
 from advisor.performance.step_time import (
     intake_s,
     prompt_attention_s,
     sequence_decode_s,
-    weights_s,
-    weights_with_prompt_s,
 )
 from advisor.performance.traffic import Mix, cache_draws
-from advisor.performance.work import decode_attention_work, prefill_attention_s, step_work
-
-# A step's time is smooth in its tokens, so it is worked out at this many sizes and interpolated.
-STEP_SIZES = 400
+from advisor.performance.work import decode_attention_work, prefill_attention_s
 
 
 def caches_prefixes(framework: Framework) -> bool:
@@ -30,27 +24,17 @@ def caches_prefixes(framework: Framework) -> bool:
     return (framework.fact("prefix_caching") or engine.fact("prefix_caching")) == "yes"
 
 
-@cache
-def _step_sizes(most_tokens: int) -> tuple[Floats, Floats]:
-    """Every size, and those that are worked out."""
-    knots = np.unique(np.rint(np.geomspace(1, most_tokens, STEP_SIZES)))
-    return np.arange(most_tokens + 1.0), knots
-
-
 class Lane:
-    def __init__(self, deployment: Deployment, mix: Mix, calibration: Calibration) -> None:
-        self.deployment, self.mix = deployment, mix
-        self._fit, self._work = calibration.coefficients(deployment), step_work(deployment)
+    def __init__(self, pace: Pace, mix: Mix) -> None:
+        deployment = pace.deployment
+        self.deployment, self.mix, self._fit, self._work = deployment, mix, pace.fit, pace.work
         self._shared_tokens = mix.shared_prefix_tokens * caches_prefixes(deployment.framework)
         (self._cache_bytes, ended_bytes), budget_bytes = self._memory()
         history_bytes, fitting = float(ended_bytes.mean()), int(budget_bytes / self._cache_bytes.mean())
         self.histories_kept = budget_bytes / history_bytes
         self.max_sequences = max(1, min(deployment.max_sequences, fitting))
         self.engine = Engine(
-            weights_s(self._work, self._fit, np.arange(self.max_sequences + 1.0)),
-            self._prompt_step_s(),
-            budget_bytes,
-            history_bytes,
+            pace.decode_step_s[: self.max_sequences + 1], pace.prompt_step_s(), budget_bytes, history_bytes
         )
 
     def _memory(self) -> tuple[Floats, float]:
@@ -69,10 +53,6 @@ class Lane:
         ends = sequence_bytes(deployment, [mix.context_tokens - 1, mix.context_tokens])
         shared_bytes = (ends[1] - ends[0]) * self._shared_tokens
         return np.maximum(cache_bytes - shared_bytes, 1), float(budget_bytes - shared_bytes)
-
-    def _prompt_step_s(self) -> Floats:
-        sizes, knots = _step_sizes(self.deployment.chunk_tokens)
-        return np.interp(sizes, knots, weights_with_prompt_s(self._work, self._fit, knots))
 
     @cached_property
     def requests(self) -> Requests:
@@ -99,11 +79,3 @@ class Lane:
             at_peak_s = at_peak_s - prefill_attention_s(self.deployment, cached)
         attention_s = prompt_attention_s(self._fit, at_peak_s)
         return inputs - cached, np.repeat(attention_s, len(cached) // len(attention_s), axis=0)
-
-    @cached_property
-    def least_slowdowns(self) -> tuple[float, float]:
-        """Of decode steps and of steps with a prompt: these bring them to the device's peak."""
-        work, engine = self._work, self.engine
-        read_s = work.dense_read_s + work.expert_read_s * work.expert_share
-        compute_s = (work.dense_s_per_token + work.expert_s_per_token) * self.deployment.chunk_tokens
-        return float(read_s / engine.decode_step_s[1]), float(compute_s / engine.prompt_step_s[-1])

@@ -10,6 +10,7 @@ from advisor.catalog.assumptions import length_spread
 from advisor.domain.measurement import Measurement
 from advisor.performance.calibration import Calibration
 from advisor.performance.lane import Lane
+from advisor.performance.pace import Pace
 from advisor.performance.scheduler import Feed, Floats, Ints, Limits, run_schedule
 from advisor.performance.traffic import Mix
 from advisor.performance.training_runs import TrainingRun
@@ -70,7 +71,7 @@ def simulated_ms(run: TrainingRun, calibration: Calibration) -> Floats:
     spread, total = length_spread(None), count * DRAWS
     inputs = _lengths(row, row.input_tokens or 1, spread.input, total, random)
     outputs = np.maximum(_lengths(row, row.output_tokens or 1, spread.output, total, random), 2)
-    lane = Lane(run.deployment, Mix(inputs, outputs, int((inputs + outputs).max())), calibration)
+    lane = Lane(Pace(run.deployment, calibration), Mix(inputs, outputs, int((inputs + outputs).max())))
     centre, found = np.median if row.statistic == "median" else np.mean, []
     for rows in np.arange(total).reshape(DRAWS, count):
         _, times = run_schedule(

@@ -1,22 +1,16 @@
 """Continuous batching with chunked prefill, step by step. It only schedules: all times come in as arrays."""
 
 import math
-import os
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from platformdirs import user_cache_dir
 
-# Numba would otherwise write into the installed package.
-os.environ.setdefault("NUMBA_CACHE_DIR", user_cache_dir("inference-advisor", appauthor=False))
-
-from numba import njit
+from advisor.performance.compiling import compiled
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
 # An ending is one number: its step, above these many bits for its request.
 REQUEST_BITS = 22
 

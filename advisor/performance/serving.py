@@ -7,6 +7,7 @@ from functools import cached_property
 from advisor.performance.calibration import Calibration, Trust, probe_key
 from advisor.performance.deployment import Deployment
 from advisor.performance.lane import caches_prefixes
+from advisor.performance.pace import Pace, pace_of
 from advisor.performance.traffic import Traffic
 from advisor.performance.trials import Arrivals, Outcome, Trials
 
@@ -14,6 +15,7 @@ INTERVAL_ENDS = (-1, 1)  # as slownesses
 # A finite run cannot show a slowly growing queue, so a stream must stay under this share of saturation.
 MAX_UTILISATION = 0.95
 LANES_DEALT_EXACTLY = 32
+ALONE = Arrivals(0, clients=1)
 
 SharedTrials = dict[Hashable, Trials]  # for one traffic, calibration and device
 
@@ -34,8 +36,12 @@ class Simulator:
         self._shared = {} if shared is None else shared
 
     @cached_property
+    def pace(self) -> Pace:
+        return pace_of(self.deployment, self.calibration)
+
+    @cached_property
     def trust(self) -> Trust:
-        return self.calibration.trust(self.deployment, is_batched=self.workload.clients != 1)
+        return self.pace.trust(is_batched=self.workload.clients != 1)
 
     @cached_property
     def caches_prefixes(self) -> bool:
@@ -55,7 +61,7 @@ class Simulator:
             probe_key(deployment) in self.calibration.offsets and framework.id,
         )
         if behaviour not in self._shared:
-            self._shared[behaviour] = Trials(deployment, self.traffic, self.calibration, self.trust)
+            self._shared[behaviour] = Trials(self.pace, self.traffic, self.trust)
         return self._shared[behaviour]
 
     def run(self, replicas: int, slowness: float = 0, load_scale: float = 1) -> Outcome:
@@ -83,7 +89,10 @@ class Simulator:
 
     def alone(self, slowness: float = 0) -> Outcome:
         """One request at a time: the best that any number of replicas can do."""
-        return self.trials.outcome(Arrivals(0, clients=1), slowness)
+        return self.trials.outcome(ALONE, slowness)
+
+    def holds_slo_alone(self, slowness: float) -> bool:
+        return self.trials.holds_slo(ALONE, slowness)
 
     def _spare_capacity(self, arrivals: Arrivals, slowness: float) -> float:
         busy_s = self.trials.busy_s(arrivals) * max(self.trials.slowdowns(slowness))

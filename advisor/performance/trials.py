@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advisor.performance.calibration import Calibration, Trust
-from advisor.performance.deployment import Deployment
+from advisor.performance.calibration import Trust
 from advisor.performance.lane import Lane, caches_prefixes
+from advisor.performance.pace import Pace
 from advisor.performance.replay import deal
 from advisor.performance.scheduler import Engine, Feed, Floats, Ints, Limits, Requests, run_schedule
 from advisor.performance.traffic import Traffic, unit_gaps
@@ -55,10 +55,10 @@ def _repeated_rows(drawn: int, repeats: int) -> Ints:
 class Trials:
     """`slowness` places the engine's speed in its 80% interval: -1 is the fast end, 1 the slow end."""
 
-    def __init__(self, deployment: Deployment, traffic: Traffic, calibration: Calibration, trust: Trust):
-        self.deployment, self.traffic, self.calibration, self.trust = deployment, traffic, calibration, trust
+    def __init__(self, pace: Pace, traffic: Traffic, trust: Trust):
+        self.pace, self.traffic, self.trust = pace, traffic, trust
         self.slo = traffic.workload.slo
-        has_cache = caches_prefixes(deployment.framework)
+        has_cache = caches_prefixes(pace.deployment.framework)
         self.has_histories = has_cache and bool(traffic.mix.cached_prefix_share)
         self.has_blocks = has_cache and traffic.has_blocks
         self._outcomes: dict[tuple[Arrivals, float], Outcome] = {}
@@ -70,11 +70,11 @@ class Trials:
     @cached_property
     def lane(self) -> Lane:
         """Most layouts are passed over for their size alone, and never need one."""
-        return Lane(self.deployment, self.traffic.mix, self.calibration)
+        return Lane(self.pace, self.traffic.mix)
 
     def slowdowns(self, slowness: float) -> tuple[float, float]:
         """Of decode steps and of steps with a prompt. The fast end stops at the device's peak."""
-        trust, (decode, prefill) = self.trust, self.lane.least_slowdowns
+        trust, (decode, prefill) = self.trust, self.pace.least_slowdowns
         return max(trust.decode_step_factor**slowness, decode), max(
             trust.prefill_step_factor**slowness, prefill
         )

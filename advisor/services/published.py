@@ -1,13 +1,18 @@
 """What a recommendation needs from the store, kept until a run is added or removed."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
+from advisor.catalog.hardware import measured_device
+from advisor.catalog.models.catalogue import catalogue_model
 from advisor.decision.question import Support
+from advisor.decision.unverified import sighting
 from advisor.domain.likeness import RunFilter
 from advisor.domain.measurement import INDEPENDENT, Measurement
+from advisor.domain.model import Model
 from advisor.evidence import queries
 from advisor.evidence.store import Store, store_path
+from advisor.services.calibrate import calibration_for
 
 
 class Published:
@@ -15,13 +20,38 @@ class Published:
         self._store = store
         self._trusted = RunFilter().narrowed(provenance=INDEPENDENT if independent_only else ())
         self._runs: dict[str, list[Measurement]] = {}
+        self._seen: dict[tuple[str, str], frozenset[str]] = {}
         self.support = Support(store.runs_seen(independent_only))
+        self.calibration_on = lru_cache(16)(
+            partial(calibration_for, store, independent_only=independent_only)
+        )
 
     def runs_on(self, hardware_ids: set[str]) -> dict[str, list[Measurement]]:
         if unread := sorted(hardware_ids - self._runs.keys()):
             runs = queries.runs(self._store, self._trusted.narrowed(hardware=unread))
             self._runs |= {key: [run for run in runs if run.hardware == key] for key in unread}
         return {key: self._runs[key] for key in hardware_ids}
+
+    def seen_running(self, model: Model) -> frozenset[str]:
+        """The frameworks that have run its architecture. A vendor's run too shows that the model loads."""
+        key = model.name, model.architecture
+        if key not in self._seen:
+            self._seen[key] = _seen_running(self._store, model)
+        return self._seen[key]
+
+
+def _seen_running(store: Store, model: Model) -> frozenset[str]:
+    def is_alike(name: str) -> bool:
+        listed = catalogue_model(name)
+        return name == model.name or (listed is not None and listed.architecture == model.architecture)
+
+    names = list(filter(is_alike, queries.facets(store)["model"]))
+    counts = queries.run_counts(store, RunFilter().narrowed(model=names)) if names else []
+    seen = {sighting(framework) for framework, *_ in counts}
+    for framework, hardware, *_ in counts:
+        if device := measured_device(hardware):
+            seen.add(sighting(framework, device.platform.hardware_class))
+    return frozenset(seen)
 
 
 def published(independent_only: bool) -> Published:

@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from advisor.catalog.assumptions import assumptions_of
 from advisor.catalog.files import DATA_DIR
@@ -31,9 +31,6 @@ from advisor.domain.recommendation import (
 )
 from advisor.domain.scenario import CustomHardware, Scenario
 from advisor.domain.terms import Sizing
-from advisor.evidence.store import Store, store_path
-from advisor.services.architectures import frameworks_seen_running
-from advisor.services.calibrate import calibration_for
 from advisor.services.models import model_facts
 from advisor.services.published import Published, published
 from advisor.services.resolve import Resolved, resolve
@@ -43,18 +40,29 @@ Entry = TypeVar("Entry", Option, Rejection)
 ONLY_PRICED = dict.fromkeys(("daily_shape", "growth_per_year", "current", "api"))
 
 
+class Detail(NamedTuple):
+    with_curves: bool = False
+    with_sweep: bool = False
+    every_option: bool = False
+
+
 def recommend(
-    scenario: Scenario, base_dir: Path | None = None, with_curves: bool = False, with_sweep: bool = True
+    scenario: Scenario,
+    base_dir: Path | None = None,
+    with_curves: bool = False,
+    with_sweep: bool = True,
+    every_option: bool = True,
 ) -> Recommendation:
     """The paths of models and traces are relative to `base_dir`.
 
-    The sweep can take half the time. Without it there are no swings or flips, and all else is the same.
+    The sweep, and the options far behind, can each take half the time. Without the one there are no swings or
+    flips, and without the other those options are only counted. All else is the same.
     """
-    resolved = resolve(scenario, base_dir)
-    answer = _with_sources(_recommend(scenario, resolved, scenario.independent_only, with_curves, with_sweep))
+    resolved, detail = resolve(scenario, base_dir), Detail(with_curves, with_sweep, every_option)
+    answer = _with_sources(_recommend(scenario, resolved, scenario.independent_only, detail))
     if not scenario.independent_only:
         return answer
-    pairs = zip(answer.workloads, _recommend(scenario, resolved, False).workloads, strict=True)
+    pairs = zip(answer.workloads, _recommend(scenario, resolved, False, Detail()).workloads, strict=True)
     return answer.model_copy(update={"workloads": tuple(_set_against(*pair) for pair in pairs)})
 
 
@@ -67,13 +75,11 @@ def _set_against(independent: WorkloadResult, full: WorkloadResult) -> WorkloadR
     return independent.model_copy(update={"with_vendors": other})
 
 
-def cases_of(
-    scenario: Scenario, resolved: Resolved, evidence: Published, independent_only: bool
-) -> Iterator[Case]:
+def cases_of(scenario: Scenario, resolved: Resolved, evidence: Published) -> Iterator[Case]:
     """Each workload as if it were the only one."""
     assumptions = assumptions_of(scenario)
     devices = tuple(site.device for site in resolved.searched)
-    calibration = calibration_for(Store(store_path()), devices, independent_only)
+    calibration = evidence.calibration_on(devices)
     of_sizing = {key: assumptions[key].known for key in Sizing.model_fields}
     for workload, named in zip(scenario.workloads, resolved.workloads, strict=True):
         # What only prices the workload is left out, so that changing it simulates nothing again.
@@ -91,21 +97,17 @@ def cases_of(
             resolved.needs,
             named.demand,
             workload.api,
-            sizer.remembered(evidence, partial(frameworks_seen_running, named.model)),
+            evidence.seen_running(named.model),
             named.baseline,
         )
         yield Case(sizer, resolved.searched, named.frameworks, terms)
 
 
 def _recommend(
-    scenario: Scenario,
-    resolved: Resolved,
-    independent_only: bool,
-    with_curves: bool = False,
-    with_sweep: bool = False,
+    scenario: Scenario, resolved: Resolved, independent_only: bool, detail: Detail
 ) -> Recommendation:
     evidence = published(independent_only)
-    cases = list(cases_of(scenario, resolved, evidence, independent_only))
+    cases = list(cases_of(scenario, resolved, evidence))
     typed_hardware = {each.name: each for each in scenario.hardware if isinstance(each, CustomHardware)}
     ranked: list[list[Standing]] = []
     by_name: dict[str, WorkloadResult] = {}
@@ -114,7 +116,7 @@ def _recommend(
         standings, rejected = contest(case)
         ranked.append(standings)
         by_name[case.question.workload.name] = _result(
-            Decision(case, standings, rejected, typed_hardware), evidence, with_curves, with_sweep
+            Decision(case, standings, rejected, typed_hardware, detail.every_option), evidence, detail
         )
     results: list[WorkloadResult] = []
     for case in cases:
@@ -155,7 +157,7 @@ def data_version() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
 
 
-def _result(decision: Decision, evidence: Published, with_curves: bool, with_sweep: bool) -> WorkloadResult:
+def _result(decision: Decision, evidence: Published, detail: Detail) -> WorkloadResult:
     question, options, rejected = decision.case.question, decision.options, decision.rejected
     evidence_ids = {site.device.id: site.device.evidence_id for site in decision.case.sites}
     detailed = {(options[place].framework, options[place].hardware) for place in shortlist(options)}
@@ -176,8 +178,8 @@ def _result(decision: Decision, evidence: Published, with_curves: bool, with_swe
         model_facts=model_facts(question.model),
         options=tuple(map(with_runs, options)),
         rejected=tuple(map(with_runs, rejected)),
-        load_curves=tuple(decision.load_curves(runs)) if with_curves else (),
-        **decision.fields(with_sweep),
+        load_curves=tuple(decision.load_curves(runs)) if detail.with_curves else (),
+        **decision.fields(detail.with_sweep),
     )
 
 

@@ -233,7 +233,9 @@ def test_budget_and_power_filter_the_options(decide):
         assert next(iter(limits)) in result(**limits).rejected[0].reason
     none = result(purchase_budget_usd=15_999)
     assert (none.verdict, none.binding_limit.hardware) == ("none_feasible", "l40s")
-    assert none.what_would_work[0].startswith("Raise purchase_budget_usd to 16,000: vLLM")
+    assert none.what_would_work[0].startswith(
+        "Raise the budget for purchases (purchase_budget_usd) to 16,000 USD: vLLM"
+    )
 
 
 def test_an_unknown_price_does_not_pass_a_budget_unremarked(decide):

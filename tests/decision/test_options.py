@@ -153,3 +153,18 @@ def test_independent_evidence_only(example, measurements, name):
     ]
     assert after.with_vendors.answer_changes == (choices[0] != choices[1])
     assert after.options[0].tpot_ms != before.options[0].tpot_ms
+
+
+def test_leaving_out_the_options_far_behind_changes_nothing_else(example):
+    whole = example("tiered")
+    short = recommend(whole.scenario, every_option=False)
+    assert short.tiers == whole.tiers
+    for kept, full in zip(short.workloads, whole.workloads, strict=True):
+        assert [each.place for each in full.options] == list(range(1, kept.option_count + 1))
+        assert len(kept.options) < kept.option_count / 2
+        assert [full.options[each.place - 1] for each in kept.options] == list(kept.options)
+        assert {each.hardware for each in kept.options} == {each.hardware for each in full.options}
+        assert sum(each.first_chance.value or 0 for each in kept.options) == sum(
+            each.first_chance.value or 0 for each in full.options
+        )
+        assert kept.model_copy(update={"options": full.options}) == full

@@ -275,7 +275,9 @@ def test_a_budget_is_for_all_workloads_together(decide):
         L40S, workload=[{}, {"name": "more"}], must_have={"purchase_budget_usd": 20_000}, **VLLM
     ).workloads
     assert first.options and "other workloads take $16,000" in second.binding_limit.reason
-    assert second.what_would_work[0].startswith("Raise purchase_budget_usd to 26,000")
+    assert second.what_would_work[0].startswith(
+        "Raise the budget for purchases (purchase_budget_usd) to 26,000 USD"
+    )
 
 
 def test_the_terminal_shows_the_new_sections(run):
