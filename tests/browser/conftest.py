@@ -73,12 +73,16 @@ def _wait_until_up(url):
     pytest.fail("the app did not start")
 
 
-@pytest.fixture(scope="session")
-def browser():
+def chromium_path():
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     assert program, "no Chromium is on the PATH"
+    return program
+
+
+@pytest.fixture(scope="session")
+def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield playwright.chromium.launch(executable_path=chromium_path(), args=QUIET)
 
 
 class Tab:
