@@ -26,8 +26,9 @@ def test_every_fact_names_a_registered_source(measurements):
 
 
 def test_the_catalogues_are_whole_and_refer_to_each_other():
-    assert len([key for key in devices() if not key.endswith(("-igpu", "-npu"))]) == 73
-    assert (len(frameworks()), len(cloud_offers())) == (16, 388)
+    # Lower bounds, since an addition must be an edit to data/ alone.
+    assert len([key for key in devices() if not key.endswith(("-igpu", "-npu"))]) >= 73
+    assert len(frameworks()) >= 16 and len(cloud_offers()) >= 388
     supported = {name for each in frameworks().values() for entry in each.support for name in entry.platforms}
     assert supported == platforms().keys()
     assert {offer.hardware for offer in cloud_offers()} - {None} <= devices().keys()

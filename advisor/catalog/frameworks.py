@@ -4,14 +4,28 @@ from functools import cache
 from typing import Any
 
 from advisor.catalog.files import DATA_DIR, read_toml
-from advisor.domain.base import unknown_name
+from advisor.catalog.hardware import find_platform
+from advisor.catalog.validation import validated
+from advisor.domain.base import InputError, faults_in, unknown_name
 from advisor.domain.framework import Framework
 
 
 @cache
 def frameworks() -> dict[str, Framework]:
     paths = sorted((DATA_DIR / "frameworks").glob("*.toml"))
-    return {path.stem: Framework(id=path.stem, **read_toml(f"frameworks/{path.name}")) for path in paths}
+    return {path.stem: _framework(path.stem) for path in paths}
+
+
+def _framework(framework_id: str) -> Framework:
+    name = f"frameworks/{framework_id}.toml"
+    with faults_in(f"data/{name}"):
+        framework = validated(Framework, {"id": framework_id, **read_toml(name)})
+        if "hardware" not in framework.facts:
+            raise InputError("facts.hardware: missing; it gives the source of `support`")
+        for entry in framework.support:
+            for platform_id in entry.platforms:
+                find_platform(platform_id)
+    return framework
 
 
 def find_framework(framework_id: str) -> Framework:

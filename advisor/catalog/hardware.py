@@ -6,7 +6,8 @@ from typing import Any
 
 from advisor.catalog.files import DATA_DIR, read_toml
 from advisor.catalog.typed_platforms import platform_of
-from advisor.domain.base import InputError, unknown_name
+from advisor.catalog.validation import validated
+from advisor.domain.base import InputError, faults_in, unknown_name
 from advisor.domain.figure import Figure, Provenance, assumed
 from advisor.domain.hardware import CustomDevice, Device, Platform
 from advisor.domain.scenario import CatalogueHardware, CustomHardware
@@ -44,6 +45,12 @@ DESKTOP_MAX_CARDS = 4
 @cache
 def platforms() -> dict[str, Platform]:
     return {key: Platform(id=key, **fields) for key, fields in read_toml("platforms.toml").items()}
+
+
+def find_platform(platform_id: str) -> Platform:
+    if platform_id not in platforms():
+        raise unknown_name("platform", platform_id, platforms())
+    return platforms()[platform_id]
 
 
 @cache
@@ -166,11 +173,18 @@ def _typed_figures(fields: dict[str, Any]) -> dict[str, Any]:
 def _catalogue_device(device_id: str, entries: dict[str, Any]) -> Device:
     host = entries.get(entries[device_id].get("host"), {})
     fields = {key: host[key] for key in FROM_HOST if key in host} | entries[device_id]
-    figures = {key: _fact_figure(fields[key], unit) for key, unit in FACT_UNITS.items() if key in fields}
-    return Device(id=device_id, **(fields | figures | {"platform": platforms()[fields["platform"]]}))
+    with faults_in(f"data/hardware.toml: {device_id}"):
+        if "peak_bandwidth_gb_s" not in fields:
+            raise InputError("peak_bandwidth_gb_s: missing")
+        figures = {key: _fact_figure(key, fields[key]) for key in FACT_UNITS if key in fields}
+        platform = find_platform(fields.get("platform", ""))
+        return validated(Device, fields | figures | {"id": device_id, "platform": platform})
 
 
-def _fact_figure(fact: dict[str, Any], unit: str) -> Figure:
+def _fact_figure(key: str, fact: Any) -> Figure:
+    unit = FACT_UNITS[key]
+    if not (isinstance(fact, dict) and isinstance(fact.get("value"), int | float)):
+        raise InputError(f'{key}: must be a table such as {{ value = 48, source = "ID" }}')
     if "source" not in fact:
         return assumed(fact["value"], unit)
     provenance = Provenance.ESTIMATE if fact.get("derived") else Provenance.VENDOR_CLAIM
