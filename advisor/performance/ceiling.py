@@ -31,6 +31,9 @@ class Limit(NamedTuple):
         return self.bound_by == "compute"
 
 
+_Time = tuple[float, str] | None  # milliseconds and what bounds them: a Limit that is quicker to make
+
+
 class Load(NamedTuple):
     concurrency: int | None = None  # None: any
     input_tokens: int = 0
@@ -95,19 +98,19 @@ class Ceiling:
 
     def limits(self, load: Load) -> dict[str, Limit]:
         """The best value that each metric can have. A metric with no known peak behind it is absent."""
+        # An import asks this for every row, so nothing here is worked out twice.
+        context_tokens, limits = load.context_tokens, {}
+        cache_bytes = least_cache_bytes(self.model, context_tokens, self.kv_precision, attended_only=True)
+        if first := _slower(self._emptiest_step, self._multiplying(load.input_tokens, self.devices)):
+            limits["ttft_ms"] = Limit(*first)
         # A server may queue all requests but one, which then decodes as if alone.
-        step = self._decode_step((load.concurrency or 1) if load.in_step else 1, load)
-        first = _slowest(self._decode_step(1, Load()), self._multiplying(load.input_tokens, self.devices))
-        later_tokens = max(load.output_tokens - 1, 0)
-        reply = first and step and Limit(first.value + step.value * later_tokens, step.bound_by)
-        token = self._output_token(load)
-        limits = {
-            "ttft_ms": first,
-            "tpot_ms": step,
-            "e2e_ms": reply,
-            "output_tokens_per_s": token and Limit(1000 / token.value, token.bound_by),
-        }
-        return {metric: limit for metric, limit in limits.items() if limit}
+        if step := self._decode_step((load.concurrency or 1) if load.in_step else 1, cache_bytes):
+            limits["tpot_ms"] = Limit(*step)
+        if first and step:
+            limits["e2e_ms"] = Limit(first[0] + step[0] * max(load.output_tokens - 1, 0), step[1])
+        if token := self._output_token(load, context_tokens, cache_bytes):
+            limits["output_tokens_per_s"] = Limit(1000 / token[0], token[1])
+        return limits
 
     def holds_one_request(self, load: Load) -> bool:
         cache_bytes = least_cache_bytes(self.model, load.context_tokens, self.kv_precision)
@@ -117,36 +120,39 @@ class Ceiling:
         cache_bytes = least_cache_bytes(self.model, context_tokens, self.kv_precision)
         return (self.memory_bytes - self.stored_bytes) / max(cache_bytes, 1)
 
-    def _decode_step(self, sequences: float, load: Load) -> Limit | None:
-        """Milliseconds for one token of each sequence. They are spread evenly over the replicas."""
+    @cached_property
+    def _emptiest_step(self) -> _Time:
+        return self._decode_step(1, 0)
+
+    @cached_property
+    def _bytes_per_s(self) -> float | None:
         peak = self.device.peak_bandwidth_gb_s
-        if peak is None:
+        return self.shards * peak.known * GB if peak else None
+
+    def _decode_step(self, sequences: float, cache_bytes: float) -> _Time:
+        """For one token of each sequence. They are spread evenly over the replicas."""
+        if self._bytes_per_s is None:
             return None
         each = max(sequences * self.shards / self.devices, 1)
-        cache_bytes = least_cache_bytes(
-            self.model, load.context_tokens, self.kv_precision, attended_only=True
-        )
-        read_bytes = self.read_bytes + each * cache_bytes
-        reading = Limit(1000 * read_bytes / (self.shards * peak.known * GB), "memory bandwidth")
-        return _slowest(reading, self._multiplying(each, self.shards))
+        reading = 1000 * (self.read_bytes + each * cache_bytes) / self._bytes_per_s, "memory bandwidth"
+        return _slower(reading, self._multiplying(each, self.shards))
 
-    def _multiplying(self, tokens: float, devices: int) -> Limit | None:
+    def _multiplying(self, tokens: float, devices: int) -> _Time:
         flops = self.peak_flops
-        return Limit(1000 * self.flops_per_token * tokens / (devices * flops), "compute") if flops else None
+        return (1000 * self.flops_per_token * tokens / (devices * flops), "compute") if flops else None
 
-    def _output_token(self, load: Load) -> Limit | None:
-        """Milliseconds per output token, over all devices."""
-        running = max(min(load.concurrency or LARGEST_BATCH, self.sequences_that_fit(load.context_tokens)), 1)
-        step = self._decode_step(running, load) if load.concurrency or load.context_tokens else None
+    def _output_token(self, load: Load, context_tokens: float, cache_bytes: float) -> _Time:
+        """For each output token, over all devices."""
+        running = max(min(load.concurrency or LARGEST_BATCH, self.sequences_that_fit(context_tokens)), 1)
+        step = self._decode_step(running, cache_bytes) if load.concurrency or context_tokens else None
         prompt_share = load.input_tokens / load.output_tokens if load.output_tokens else 0
-        return _slowest(
-            step and Limit(step.value / running, step.bound_by),
-            self._multiplying(1 + prompt_share, self.devices),
+        return _slower(
+            step and (step[0] / running, step[1]), self._multiplying(1 + prompt_share, self.devices)
         )
 
 
-def _slowest(*times: Limit | None) -> Limit | None:
-    return max(filter(None, times), default=None)
+def _slower(one: _Time, other: _Time) -> _Time:
+    return one if other is None or (one is not None and one > other) else other
 
 
 def least_weight_bytes(model: Model, precision: str) -> float:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from advisor.catalog.hardware import measured_device
 from advisor.catalog.models.catalogue import catalogue_model
 from advisor.catalog.models.typical import typical_model
-from advisor.domain.measurement import SPEED_METRICS, Measurement, lead
+from advisor.domain.measurement import Measurement, lead
 from advisor.domain.model import Model, ModelSize
 from advisor.domain.precision import KV_BYTES_PER_ELEMENT, WEIGHT_FORMATS
 from advisor.performance.ceiling import Ceiling, Load
@@ -68,10 +68,9 @@ def share_of_ceiling(row: Measurement) -> float | None:
         row.cached_tokens or 0,
         in_step=row.mode in ("fixed_batch", "saturated"),
     )
-    figures = {metric: row.value(metric) for metric in SPEED_METRICS}
     shares = [
         lead(metric, value, limit.value)
         for metric, limit in ceiling.limits(load).items()
-        if (value := figures[metric])
+        if (value := row.value(metric))
     ]
     return max(shares) / ceiling.slack if shares else None
