@@ -17,8 +17,8 @@ ODD_VALUES = [
 ]
 
 
-def _spans(content):
-    return [part.span(part.lastindex or 0) for part in PART.finditer(content)] or [(0, 0)]
+def _spans(content, part=PART):
+    return [found.span(found.lastindex or 0) for found in part.finditer(content)] or [(0, 0)]
 
 
 def each_damage(sample, odd_values=ODD_VALUES):
@@ -27,11 +27,18 @@ def each_damage(sample, odd_values=ODD_VALUES):
 
 
 @st.composite
-def damaged(draw, samples):
+def mutations(draw, samples, odd_values, part=PART):
+    """A sample with a part or a few replaced."""
     content = draw(st.sampled_from(samples))
-    for _ in range(draw(st.integers(1, 3))):
-        start, end = draw(st.sampled_from(_spans(content)))
-        content = content[:start] + draw(st.sampled_from(ODD_VALUES) | st.binary(max_size=4)) + content[end:]
+    for _ in range(draw(st.sampled_from([1, 1, 2, 3]))):
+        start, end = draw(st.sampled_from(_spans(content, part)))
+        content = content[:start] + draw(odd_values) + content[end:]
+    return content
+
+
+@st.composite
+def damaged(draw, samples):
+    content = draw(mutations(samples, st.sampled_from(ODD_VALUES) | st.binary(max_size=4)))
     return content[: draw(st.none() | st.integers(0, len(content)))]
 
 

@@ -54,7 +54,9 @@ def folder_of(batch: BinaryIO) -> Path | None:
     return None if batch is sys.stdin.buffer else Path(batch.name).parent
 
 
-def answer_to(path: Path, independent_only: bool = False, with_curves: bool = False) -> "Recommendation":
+def answer_to(
+    path: Path, independent_only: bool = False, with_curves: bool = False, every_option: bool = True
+) -> "Recommendation":
     from advisor.catalog.scenarios import read_scenario
     from advisor.domain.base import faults_in
 
@@ -64,4 +66,4 @@ def answer_to(path: Path, independent_only: bool = False, with_curves: bool = Fa
             scenario = scenario.model_copy(update={"independent_only": True})
         from advisor.services.recommend import recommend
 
-        return recommend(scenario, path.parent, with_curves)
+        return recommend(scenario, path.parent, with_curves, every_option=every_option)

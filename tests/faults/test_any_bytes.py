@@ -6,10 +6,11 @@ import re
 import zipfile
 from pathlib import Path
 
+import damage
 import gguf
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from advisor.catalog.claims import shipped_claims
@@ -31,48 +32,31 @@ from advisor.services.probing.request import prompts_in
 from advisor.services.resolve import resolve
 
 TESTS = Path(__file__).parents[1]
-TOKEN = re.compile(rb'"[^"]*"|[\w.]+')
-ODD_VALUES = [
-    *rb"0 1 -1 0.5 2147483648 9223372036854775808 1e18 1e308 1e-320 1e999 NaN nan inf Infinity".split(),
-    *rb"null true [] {} [{}] [1] 1,234 1.234 2026-01-01 9999-12-31T23:59:59-23:59".split(),
-    *rb'"" "x" "\ud800" "\u0000" {"\ud800":1} " , ; |'.split(),
-    *(b"", b"\n", b"\r", b"\0", b"9" * 400, b"9" * 5000, b"0x" + b"f" * 5000, "٣²".encode()),
-    *(b"[" * 5000, b'{"a":' * 2000, b"[" * 300 + b"]" * 300, b"[" * 900 + b"]" * 900, b"a" + b".a" * 900),
-]
+ODD = st.sampled_from(
+    [
+        *damage.ODD_VALUES,
+        *rb'1 0.5 2147483648 9223372036854775808 nan inf Infinity {"\ud800":1}'.split(),
+        *(
+            b"\r",
+            b"\0",
+            b"0x" + b"f" * 5000,
+            b"[" * 300 + b"]" * 300,
+            b"[" * 900 + b"]" * 900,
+            b"a" + b".a" * 900,
+        ),
+    ]
+)
 ODD_NUMBERS = [number.to_bytes(8, "little") for number in (0, 1, 9, 2001, 2**31, 2**32 - 1, 2**63, 2**64 - 1)]
 
 
 def seeded(examples):
-    return settings(
-        max_examples=examples,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        suppress_health_check=list(HealthCheck),
-    )
-
-
-@st.composite
-def mutations(draw, samples, token=TOKEN):
-    content = draw(st.sampled_from(samples))
-    for _ in range(draw(st.sampled_from([1, 1, 1, 2, 3]))):
-        start, end = draw(st.sampled_from([found.span() for found in token.finditer(content)] or [(0, 0)]))
-        content = content[:start] + draw(st.sampled_from(ODD_VALUES)) + content[end:]
-    return content
+    return settings(damage.seeded, max_examples=examples)
 
 
 def damaged(*samples):
-    """Mostly a sample with odd values, which gets furthest; else a cut or spliced one, or any bytes."""
-    spliced = st.builds(
-        lambda content, at, noise, goes_on: (
-            content[: at % len(content)] + noise + content[at % len(content) :] * goes_on
-        ),
-        st.sampled_from(samples),
-        st.integers(0, 100_000),
-        st.binary(max_size=4),
-        st.booleans(),
-    )
-    return st.sampled_from([mutations(samples)] * 6 + [spliced, st.binary()]).flatmap(lambda kind: kind)
+    """Mostly a whole sample with odd values, since that gets furthest."""
+    kinds = [damage.mutations(samples, ODD)] * 6 + [damage.damaged(samples), st.binary()]
+    return st.sampled_from(kinds).flatmap(lambda kind: kind)
 
 
 def unless_refused(parse, *arguments):
@@ -119,7 +103,7 @@ def test_the_parts_of_a_workbook(data):
     with zipfile.ZipFile(TESTS / "imports" / "samples" / "table.xlsx") as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
     name = data.draw(st.sampled_from([name for name in parts if re.search("sheet1|shared|workbook", name)]))
-    parts[name] = data.draw(mutations([parts[name]], re.compile(rb'(?<=[>"])[\w.]+(?=[<"])')))
+    parts[name] = data.draw(damage.mutations([parts[name]], ODD, re.compile(rb'(?<=[>"])[\w.]+(?=[<"])')))
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for name, part in parts.items():
             archive.writestr(name, part)
@@ -143,6 +127,7 @@ def test_traces(content):
 
 
 @seeded(400)
+@example(b"title = 0x" + b"f" * 5000)
 @given(damaged(*(re.sub(rb"#.*", b"", path.read_bytes()) for path in example_paths().values())))
 def test_scenarios(content):
     if scenario := unless_refused(parse_scenario, content):
