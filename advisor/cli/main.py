@@ -52,7 +52,7 @@ def recommend(
 ) -> None:
     """Rank the options for a scenario."""
     with input_errors_reported():
-        answer = answer_to(scenario, independent_only)
+        answer = answer_to(scenario, independent_only, every_option=as_json or everything)
     if as_json:
         typer.echo(answer.model_dump_json(indent=2, ensure_ascii=True))
     else:
@@ -70,7 +70,7 @@ def memo(
     """Write the decision memo, as a PDF or as Markdown."""
     require_suffix(output, ".pdf", ".md")
     with input_errors_reported():
-        answer = answer_to(scenario, independent_only, with_curves=True)
+        answer = answer_to(scenario, independent_only, with_curves=True, every_option=False)
         from advisor.services.memo import write_memo
 
         if warning := write_memo(answer, output):

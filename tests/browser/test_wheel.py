@@ -50,7 +50,16 @@ class Installed:
         output_of(sys.executable, "-m", "venv", self.environment)
         output_of(self.environment / "bin/pip", "install", wheel)
         (self.packages,) = self.environment.glob("lib/python*/site-packages")
-        self.as_installed = digests(self.environment, "**/*")
+        self._contents = self._listing()
+
+    def _listing(self):
+        """Our own files by their hash, and the gigabyte of the others by their time."""
+        times = {str(path): path.lstat().st_mtime_ns for path in self.environment.rglob("*")}
+        return times | digests(self.packages, "advisor/**/*", "probes/**/*")
+
+    def take_changes(self):
+        before, self._contents = self._contents, self._listing()
+        return sorted({name for name, _ in before.items() ^ self._contents.items()})
 
     def command(self, program, *arguments, variables=()):
         traced = [*STRACE, "--inject=connect:error=ENETUNREACH", "-o", self.trace]
@@ -86,9 +95,7 @@ def installed(installation, tmp_path, monkeypatch):
     for name in ("advisor", "probes", "app"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('a file of the working folder was imported')")
     yield installation
-    assert installation.take_network_calls() == []
-    changed = digests(installation.environment, "**/*").items() ^ installation.as_installed.items()
-    assert sorted({name for name, _ in changed}) == []
+    assert (installation.take_network_calls(), installation.take_changes()) == ([], [])
 
 
 def test_the_trace_refuses_and_records_a_native_connection(installed, app_url):

@@ -9,7 +9,8 @@ from advisor.domain.access import as_this_visitor
 from advisor.domain.recommendation import Recommendation
 from advisor.domain.scenario import MAX_NOTES_CHARACTERS, MemoDetails
 from advisor.report.outline import workload_reports
-from advisor.services.memo import glyph_warning, make_markdown, make_memo
+from advisor.services.memo import glyph_warning, make_markdown
+from advisor.services.served_memo import make_memo_and_forget
 from advisor.ui.answer import answer_or_stop
 from advisor.ui.blocks import show_section, show_text
 from advisor.ui.draft import draft, scenario_of
@@ -28,7 +29,7 @@ def page() -> None:
     _details()
     answer = answer_or_stop()
     with st.container(horizontal=True):
-        pdf, markdown = _on_click(make_memo, answer), _on_click(make_markdown, answer)
+        pdf, markdown = _on_click(make_memo_and_forget, answer), _on_click(make_markdown, answer)
         st.download_button(
             "Download the PDF", pdf, "memo.pdf", "application/pdf", type="primary", on_click="ignore"
         )
