@@ -299,7 +299,7 @@ def test_the_help_names_every_right(run):
 
 
 def test_a_call_from_another_site_sets_off_no_address_lookup(monkeypatch):
-    monkeypatch.setattr(net_util, "get_internal_ip", lambda: "127.0.0.1")
-    monkeypatch.setattr(net_util, "get_external_ip", lambda: pytest.fail("the address was looked up"))
+    for lookup in ("get_internal_ip", "get_external_ip"):
+        monkeypatch.setattr(net_util, lookup, lambda: pytest.fail("the address was looked up"))
     opened()
     assert not is_url_from_allowed_origins("https://other.example")

@@ -51,4 +51,4 @@ def skip_address_lookup() -> None:
     """Streamlit has no setting for this. It would ask Amazon for our address whenever another site called."""
     from streamlit import net_util
 
-    vars(net_util).update(get_external_ip=lambda: None)
+    vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)

@@ -9,14 +9,6 @@ from advisor.domain.figure import Provenance
 from advisor.report.style import PROVENANCE_COLOURS
 from advisor.services.evidence import Coverage
 
-STYLE = """<style>
-.advisor-map { max-height: 75vh; overflow: auto; }
-.advisor-map table { border-collapse: separate; border-spacing: 2px; width: 100%; font-size: .8rem; }
-.advisor-map thead th { position: sticky; top: 0; background: #5c6670; color: white; font-size: .75rem; }
-.advisor-map thead span { writing-mode: vertical-rl; rotate: 180deg; max-height: 7rem; text-align: left; }
-.advisor-map td, .advisor-map thead th { text-align: center; padding: .15rem .3rem; }
-.advisor-map tbody th { text-align: left; font-weight: 400; white-space: nowrap; padding-right: .5rem; }
-</style>"""
 LEGEND = {
     "independent runs": Coverage(12, 0, True),
     "vendors' runs only": Coverage(0, 12, True),
@@ -34,7 +26,6 @@ def show_coverage(coverage: dict[str, dict[str, Coverage]]) -> None:
         f"<tr><th>{escape(name)}</th>{''.join(_mark(cell, 'td') for cell in cells.values())}</tr>"
         for name, cells in coverage.items()
     )
-    st.html(STYLE)
     st.html(f'<div style="font-size: .85rem">{legend}</div>')
     table = f"<table><thead><tr><th></th>{header}</tr></thead><tbody>{rows}</tbody></table>"
     st.html(f'<div class="advisor-map">{table}</div>')

@@ -7,6 +7,7 @@ import streamlit as st
 from advisor.domain.access import identify_visitors_by
 from advisor.domain.base import InputError
 from advisor.services import sharing
+from advisor.ui.blocks import errors_shown
 from advisor.ui.draft import kept_for_a_reload
 from advisor.ui.visitor import current_visitor
 
@@ -30,5 +31,5 @@ def run() -> None:
     except InputError as error:  # `streamlit run` starts without looking at the setting
         st.text(str(error))
         return
-    with kept_for_a_reload():
+    with kept_for_a_reload(), errors_shown():
         page.run()

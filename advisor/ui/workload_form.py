@@ -146,11 +146,8 @@ def _load(fields: Fields) -> None:
 
 
 def _trace(fields: Fields) -> None:
-    table, upload_key, error_key = (
-        fields.table,
-        fields.widget_key("upload"),
-        fields.widget_key("upload error"),
-    )
+    table = fields.table
+    upload_key, error_key = fields.widget_key("upload"), fields.widget_key("upload error")
     for key in SET_BY_A_TRACE if table.get("trace") else ():
         table.pop(key, None)
 
@@ -158,11 +155,11 @@ def _trace(fields: Fields) -> None:
         st.session_state[error_key] = None
         if upload := st.session_state[upload_key]:
             try:
-                path, has_times = keep_upload(upload.name, upload.getvalue())
+                reference, has_times = keep_upload(upload.name, upload.getvalue())
             except InputError as error:
                 st.session_state[error_key] = error
                 return
-            table["trace"] = str(path)
+            table["trace"] = reference
             if has_times or not table.keys() & {"requests_per_s", "concurrency", "users"}:
                 for key in chain(*LOADS.values()):
                     if key != "load_multiplier" or not has_times:

@@ -19,7 +19,8 @@ def test_a_visitors_probe_is_theirs_alone_and_moves_no_estimate(monkeypatch, ser
     for label, count in {"Requests at each level": 2, "Output tokens": 10}.items():
         labelled(ann.number_input, label).set_value(count)
     labelled(ann.button, "Run the probe").click().run()
-    assert (probe := latest.latest_probe()).wait(120)
+    probe = latest.latest_probe()
+    assert probe.wait(120)
 
     shown = visit(ann, "probe")
     assert "2 completed" in shown and str(tmp_path) not in shown

@@ -8,7 +8,6 @@ import streamlit as st
 
 from advisor.catalog.frameworks import framework_name
 from advisor.catalog.hardware import hardware_name
-from advisor.domain.base import InputError
 from advisor.domain.figure import Provenance
 from advisor.domain.figure_text import PROVENANCE_LABELS, capitalised
 from advisor.domain.likeness import SPEED, RunFilter
@@ -16,7 +15,7 @@ from advisor.domain.measurement import INDEPENDENT, METRIC_LABELS
 from advisor.report.head_to_head import head_to_head_sections
 from advisor.services import evidence
 from advisor.ui.accuracy_view import show_accuracy
-from advisor.ui.blocks import show_error, show_legend, show_open_tab, show_section, show_text
+from advisor.ui.blocks import show_legend, show_open_tab, show_section, show_text
 from advisor.ui.coverage_map import show_coverage
 from advisor.ui.import_form import import_form
 from advisor.ui.run_list import show_runs
@@ -71,11 +70,7 @@ def _head_to_head(chosen: RunFilter, names: list[str]) -> None:
 
 def page() -> None:
     st.title("Evidence", anchor=False)
-    try:
-        facets = evidence.facets()
-    except InputError as error:
-        show_error(error)
-        return
+    facets = evidence.facets()
     chosen = _filter(facets)
     views = {
         "Runs": lambda: show_runs(chosen),

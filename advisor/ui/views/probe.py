@@ -17,7 +17,15 @@ from advisor.services.probing.latest import latest_probe, start_alone
 from advisor.services.probing.request import ProbeRequest
 from advisor.services.probing.run import Probe
 from advisor.services.sharing import without_server_paths
-from advisor.ui.blocks import errors_shown, show_block, show_error, show_legend, show_section, show_text
+from advisor.ui.blocks import (
+    errors_shown,
+    show_block,
+    show_error,
+    show_legend,
+    show_section,
+    show_text,
+    show_titled,
+)
 from advisor.ui.draft import draft, scenario_of
 from advisor.ui.hardware_form import use_this_machine
 from advisor.ui.navigation import REQUIREMENTS
@@ -45,9 +53,7 @@ def _start(request: ProbeRequest) -> None:
 
 
 def _show_results(result: ProbeResult) -> None:
-    for section in reversed(probe_sections(result)):  # the conclusion first
-        st.subheader(section.title, anchor=False)
-        show_section(section)
+    show_titled(reversed(probe_sections(result)))  # the conclusion first
 
 
 @st.fragment(run_every=REFRESH_S)
@@ -61,14 +67,10 @@ def _progress(probe: Probe) -> None:
         "Cancel", on_click=probe.cancel, help="Stops the engine, and keeps the levels that have finished."
     )
     if result.live:
-        show_block(
-            KeyFigures(
-                {
-                    f"Mean {METRIC_LABELS[name]} of the latest replies": each
-                    for name, each in result.live.items()
-                }
-            )
-        )
+        live = {
+            f"Mean {METRIC_LABELS[name]} of the latest replies": each for name, each in result.live.items()
+        }
+        show_block(KeyFigures(live))
     _show_results(result)
 
 
@@ -79,7 +81,7 @@ def _outcome(probe: Probe) -> None:
         if st.button(f"Download {result.download_size} and run"):
             _start(probe.request.with_download())
     elif result.error:
-        show_error(InputError(result.error))
+        show_error(result.error)
     for note in closing_notes(result):
         show_text(without_server_paths(note), "note")
     _show_results(result)
@@ -125,8 +127,7 @@ def page() -> None:
         with errors_shown():
             _outcome(probe)
         st.divider()
-    with errors_shown():
-        _new_probe()
+    _new_probe()
 
 
 if __name__ == "__main__":
