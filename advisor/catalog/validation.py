@@ -26,10 +26,13 @@ def validated(record: type[RecordT], fields: Any) -> RecordT:
     try:
         return record.model_validate(fields)
     except ValidationError as error:
-        details = error.errors()
-        # A list whose only entry is faulty is also reported as empty.
-        details = [each for each in details if each["type"] != "too_short" or not each["input"]]
-        raise InputError("\n".join(_message(record, each) for each in details[:FAULTS_SHOWN])) from error
+        raise input_error(record, error) from error
+
+
+def input_error(record: type[BaseModel], error: ValidationError) -> InputError:
+    # A list whose only entry is faulty is also reported as empty.
+    details = [each for each in error.errors() if each["type"] != "too_short" or not each["input"]]
+    return InputError("\n".join(_message(record, each) for each in details[:FAULTS_SHOWN]))
 
 
 def _message(record: type[BaseModel], detail: ErrorDetails) -> str:

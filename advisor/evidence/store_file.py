@@ -19,7 +19,8 @@ from advisor.domain.base import InputError
 
 T = TypeVar("T")
 
-WAIT_S = 60.0
+WAIT_S = 20.0  # for another program to close the file
+WRITERS_WAIT_S = 120.0  # for the advisor's own writers, which always end
 ELSEWHERE = "set ADVISOR_HOME to another folder"
 DAMAGED = (
     "it is damaged, or is not the advisor's. Put a backup in its place, "
@@ -61,7 +62,7 @@ def changing(path: Path) -> Iterator[DuckDBPyConnection]:
     with _faults_explained(path):
         file = path.resolve()  # a link to it stays a link
         file.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(_beside(file, ".lock"), timeout=WAIT_S), _copy_of(file) as copy:
+        with FileLock(_beside(file, ".lock"), timeout=WRITERS_WAIT_S), _copy_of(file) as copy:
             with _connect(copy, read_only=False) as connection:
                 yield connection
                 connection.execute("CHECKPOINT")  # closing does it too, but hides a failure

@@ -2,14 +2,15 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Collection
-from functools import lru_cache
-from operator import itemgetter
+from collections.abc import Collection
+from functools import cache
+from typing import Any, cast
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError, with_config
 from pydantic_core import to_json
+from typing_extensions import TypedDict
 
-from advisor.catalog.validation import validated
+from advisor.catalog.validation import input_error
 from advisor.domain.base import InputError, faults_in
 from advisor.domain.figure_text import counted, number_text
 from advisor.domain.imports import Fields
@@ -23,12 +24,34 @@ FLAGS_REPORTED = 5
 BEYOND_CEILING, CEILING_ADVICE = "beyond the physical ceiling", "check the units and conditions"
 
 
+class _Row:
+    """Reads as a Measurement does, and costs next to nothing to make."""
+
+    value = Measurement.value
+
+    def __init__(self, fields: Fields) -> None:
+        self.__dict__ = fields
+
+
+for _column in Measurement.model_fields:
+    setattr(_Row, _column, None)
+
+
+@cache
+def _row_checker() -> TypeAdapter[Fields]:
+    """Measurement's rules. It gives the stated columns alone, in Measurement's order."""
+    columns = {name: field.rebuild_annotation() for name, field in Measurement.model_fields.items()}
+    stated = cast(Any, TypedDict)("stated", columns, total=False)
+    return TypeAdapter(with_config(extra="forbid", allow_inf_nan=False)(stated))
+
+
 def check_rows(rows: dict[str, Fields]) -> set[str]:
-    """Gives each row its id and any flag. Returns the places of sound rows that have no ceiling to pass."""
+    """Types each row, and gives it its id and any flag. Returns the places of those with no ceiling."""
     unchecked = set()
-    for place, fields in rows.items():
+    for place, stated in rows.items():
         try:
-            row = _measurement(fields)
+            fields = rows[place] = _typed(stated)
+            _require_coherence(row := cast(Measurement, _Row(fields)))
         except InputError:
             with faults_in(place):  # entered only now, as it is slow for 100,000 rows
                 raise
@@ -52,16 +75,19 @@ def soundness_notes(rows: Collection[Fields], unchecked: int) -> list[str]:
     return notes
 
 
-def _measurement(fields: Fields) -> Measurement:
-    """Also leaves the fields as validation typed them."""
-    if METRIC_UNITS.keys().isdisjoint(fields):
+def _typed(stated: Fields) -> Fields:
+    if METRIC_UNITS.keys().isdisjoint(stated):
         raise InputError("it has no figure; give one such as ttft_ms, tpot_ms or output_tokens_per_s")
-    stated_id = fields.setdefault("id", "")
-    row = validated(Measurement, fields)
-    columns, values_of = _in_order(tuple(fields))
-    fields.update(zip(columns, values := values_of(vars(row)), strict=True))
-    if not stated_id:
-        fields["id"] = ID_PREFIX + hashlib.sha256(to_json((" ".join(columns), values))).hexdigest()[:16]
+    try:
+        fields = _row_checker().validate_python(stated)
+    except ValidationError as error:
+        raise input_error(Measurement, error) from error
+    if "id" not in fields:
+        fields["id"] = ID_PREFIX + hashlib.sha256(to_json(fields)).hexdigest()[:16]
+    return fields
+
+
+def _require_coherence(row: Measurement) -> None:
     if row.model_shape:
         try:
             model_of(row)
@@ -71,12 +97,6 @@ def _measurement(fields: Fields) -> Measurement:
         raise InputError(f"tp: {row.tp} is more than the {row.devices} of devices")
     if row.total_tokens_per_s and (row.output_tokens_per_s or 0) > row.total_tokens_per_s * 1.001:
         raise InputError("output_tokens_per_s: it is more than total_tokens_per_s, which includes it")
-    return row
-
-
-@lru_cache(maxsize=1024)
-def _in_order(columns: tuple[str, ...]) -> tuple[list[str], Callable[[Fields], tuple[object, ...]]]:
-    return sorted(columns), itemgetter(*sorted(columns))
 
 
 def _ceiling_flag(share: float | None) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import repeat
 
 from advisor.catalog.hardware import measured_device
 from advisor.catalog.models.catalogue import catalogue_model
@@ -66,8 +67,7 @@ def lacking_conditions(rows: dict[str, Fields]) -> dict[str, str]:
 
 
 def _not_in_all(rows: Collection[Fields], columns: tuple[str, ...]) -> list[str]:
-    shapes = set(map(tuple, rows))
-    return [column for column in columns if any(column not in shape for shape in shapes)]
+    return [column for column in columns if not all(map(dict.__contains__, rows, repeat(column)))]
 
 
 def unknown_conditions(rows: Collection[Fields]) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from advisor.domain.base import InputError
@@ -23,20 +24,24 @@ class CellReader:
         self.notes: list[str] = []
         self._cells, self._places, self._is_comma_separated = cells, places, is_comma_separated
         numeric = [column for column in cells if KINDS[column] in (int, float)]
-        self._marks = numbers.proven_marks(self._texts(numeric))
+        self._plain = {
+            column: numbers.plain_floats(cells[column]) for column in numeric if KINDS[column] is float
+        }
+        plain = [column for column, values in self._plain.items() if values]
+        others = self._texts(set(numeric) - set(plain))
+        # A plain column cannot prove a decimal comma.
+        suspects = {".": chain(others, *(filter(None, cells[column]) for column in plain)), ",": others}
+        self._marks = {mark for mark, texts in suspects.items() if numbers.proves(mark, texts)}
         orders = (dates.readings(text.strip()) for text in self._texts(cells.keys() & {"date"}))
         self._date_orders = {order for each in orders if len(each) == 1 for order in each}
 
     def values(self, column: str) -> list[Any]:
         cells = self._cells[column]
-        if (
-            KINDS[column] is float
-            and len(self._marks) == 1
-            and (plain := numbers.ungrouped(cells, *self._marks))
-        ):
+        if self._marks == {"."} and (plain := self._plain.get(column)):
             return plain
 
-        @lru_cache(maxsize=None, typed=True)  # columns repeat themselves, and True equals 1
+        # Columns repeat themselves. In a workbook, True must not be taken for 1.
+        @lru_cache(maxsize=None, typed=not self._is_comma_separated)
         def value(cell: object) -> Any:
             return self._text_value(column, cell) if type(cell) is str else self._typed_value(column, cell)
 

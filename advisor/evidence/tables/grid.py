@@ -39,7 +39,8 @@ def csv_rows(
         for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict):
             rows.append(list(map(sys.intern, cells)))  # most cells repeat one above them
             filled_rows += any(cells)
-            limit.require(filled_rows - HEADER_WITHIN_ROWS)
+            if filled_rows > limit.most:
+                limit.require(filled_rows - HEADER_WITHIN_ROWS)
     except csv.Error as error:
         raise InputError(f"row {len(rows) + 1}: a quotation mark is not paired ({error})") from error
     return rows

@@ -1,8 +1,7 @@
 """Numbers as they are written in different countries."""
 
 import re
-from collections.abc import Sequence
-from itertools import filterfalse
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 _GROUPING_SPACES = r"[ '\u00a0\u2009\u202f\u2019]"
@@ -19,7 +18,7 @@ def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _NOT_A_DIGIT = {mark: re.compile(rf"[^\deE+\-{mark}]") for mark in _PATTERNS}
-_UNGROUPED = {mark: re.compile(rf"[0-9]+(?:[{mark}][0-9]+)?") for mark in _PATTERNS}
+_DIGITS_AND_POINTS = re.compile(r"[0-9.]*")
 
 
 def readings(text: str) -> dict[str, float]:
@@ -33,21 +32,16 @@ def readings(text: str) -> dict[str, float]:
     }
 
 
-def ungrouped(cells: Sequence[Any], mark: str) -> list[float | None] | None:
-    """A short cut for nearly every column: its readings, if it has digits and this decimal mark alone."""
-    if set(map(type, cells)) != {str} or not all(map(_UNGROUPED[mark].fullmatch, filter(None, cells))):
-        return None
-    return [float(cell.replace(",", ".")) if cell else None for cell in cells]
+def plain_floats(cells: Sequence[Any]) -> list[float | None] | None:
+    """A short cut for nearly every column: its values, if it has nothing but digits and points."""
+    try:
+        if _DIGITS_AND_POINTS.fullmatch("".join(cells)):
+            return [float(cell) if cell else None for cell in cells]
+    except (TypeError, ValueError):  # a workbook's numbers; or 1.234.567
+        pass
+    return None
 
 
-def proven_marks(texts: set[str]) -> set[str]:
-    """The decimal marks that some text can only be read by."""
-    # For speed, texts that the other mark plainly fits are not looked at.
-    return {
-        mark
-        for mark, other in (".,", ",.")
-        if any(
-            readings(text.strip()).keys() == {mark}
-            for text in filterfalse(_UNGROUPED[other].fullmatch, texts)
-        )
-    }
+def proves(mark: str, texts: Iterable[str]) -> bool:
+    """Whether some text can only be read with this decimal mark."""
+    return any(readings(text.strip()).keys() == {mark} for text in texts if not text.isdigit())

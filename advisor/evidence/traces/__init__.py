@@ -44,7 +44,7 @@ def _requests_in(content: bytes) -> Requests:
     if is_workbook(content):
         raise InputError("a workbook; save it as CSV")
     text = utf8_text(content)
-    requests = (mooncake if _JSON_LINE.search(text[:1000]) else table).read_requests(text)
+    requests = (mooncake.read_requests if _JSON_LINE.search(text[:1000]) else table.read_requests)(text)
     if not requests.input_tokens:
         raise InputError("holds no request")
     return requests
