@@ -39,10 +39,11 @@ class Server(NamedTuple):
 
 @contextmanager
 def served(folder, *options, by="advisor", **variables):
+    """`by` names a launcher, or is a command that ends with its option for the port."""
     port = free_port()
     variables |= {"ADVISOR_HOME": str(folder / "advisor"), "STREAMLIT_SERVER_HEADLESS": "true"}
     with subprocess.Popen(
-        [*LAUNCHERS[by], str(port), *options], env=os.environ | variables, cwd=folder
+        [*LAUNCHERS.get(by, by), str(port), *options], env=os.environ | variables, cwd=folder
     ) as server:
         try:
             _wait_until_up(url := f"http://127.0.0.1:{port}")
