@@ -104,7 +104,7 @@ def test_a_scenarios_must_haves_reject_and_mark_options(answer_to, run, edited):
     result = answer_to("h100-chat", changes, asked).workloads[0]
     [refused] = [entry for entry in result.rejected if entry.limit == "must_have"]
     assert refused.framework == "nim" and refused.sources == (frameworks()["nim"].facts["licence"].source,)
-    marked = {option.framework: len(option.unverified) for option in result.options if option.unverified}
-    assert marked == {"triton": 1, "tensorrt-llm": 2}
+    marks = {option.framework: len(option.unverified) for option in result.options}
+    assert marks.items() >= {"triton": 1, "tensorrt-llm": 2, "vllm": 0, "sglang": 0, "lmdeploy": 0}.items()
     printed = run("recommend", edited("h100-chat", changes, asked)).stdout
     assert "unverified" in printed and "proprietary" in printed
