@@ -1,17 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-browser test-light-engines test-engines lint fit bench
+.PHONY: run test test-browser test-wheel test-light-engines test-engines lint fit bench
 
 run: .venv/installed
 	$(BIN)/advisor ui
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # It needs chromium or google-chrome on the PATH.
 test-browser: .venv/installed-dev
 	$(BIN)/pytest -q -m browser tests/browser
+
+# It needs that browser too, strace, git and the package index.
+test-wheel: .venv/installed-dev
+	$(BIN)/pytest -q -m wheel tests/browser
 
 # These download a 270 MB model, and need micromamba.
 test-light-engines: .venv/installed-openvino .engines/llama.cpp/installed
@@ -26,7 +30,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed
+bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
 fit: .venv/installed

@@ -158,8 +158,8 @@ def test_a_probes_own_process_starts(installed):
     assert (done.returncode, "endpoint, llama.cpp" in done.stderr) == (2, True), done.stderr
 
 
-def test_the_app_has_its_data_theme_and_safe_defaults(installed, serve, new_browser, tmp_path):
-    server = serve(installed.command("advisor", "ui", "--port"))
+def test_the_app_has_its_data_theme_and_safe_defaults(installed, serve, new_browser):
+    server = serve(by=tuple(installed.command("advisor", "ui", "--port")))
     listening = [each for each in psutil.Process(server.pid).net_connections() if each.status == "LISTEN"]
     assert [each.laddr.ip for each in listening] == ["127.0.0.1"]
     tab = new_browser(server.url)()  # which fails the test if a page asks another host, as statistics would
@@ -167,7 +167,6 @@ def test_the_app_has_its_data_theme_and_safe_defaults(installed, serve, new_brow
         tab.click(page, "link")
         expect(tab.page.get_by_role("heading", level=1)).to_contain_text(page)
     expect(tab.page.get_by_text("on H100").first).to_be_visible()
-    tab.page.screenshot(path=tmp_path / "recommendation.png")
     tab.click("Memo", "link")
     assert "H100" in PdfReader(tab.download("Download the PDF")).pages[0].extract_text()
     theme = tomllib.loads((ROOT / ".streamlit/config.toml").read_text())["theme"]["light"]
