@@ -6,6 +6,8 @@ from difflib import SequenceMatcher
 
 from pydantic import BaseModel, ConfigDict
 
+NAMES_SUGGESTED = 3
+
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
@@ -19,13 +21,13 @@ class InputError(ValueError):
         super().__init__(message.encode(errors="backslashreplace").decode())
 
 
-def nearest_names(name: str, valid: Iterable[str], count: int = 3) -> list[str]:
+def nearest_names(name: str, valid: Iterable[str]) -> list[str]:
     def likeness(candidate: str) -> float:
         # People often leave out the publisher in "publisher/model".
         spellings = (candidate, candidate.rpartition("/")[2])
         return max(SequenceMatcher(None, name[:200].lower(), text.lower()).ratio() for text in spellings)
 
-    return sorted(valid, key=likeness, reverse=True)[:count]
+    return sorted(valid, key=likeness, reverse=True)[:NAMES_SUGGESTED]
 
 
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> InputError:
