@@ -14,6 +14,7 @@ from advisor.domain.measurement import Measurement
 from advisor.performance.training_runs import opening_share_of
 from advisor.services.machine import baseline
 from advisor.services.probing.conditions import device_that_ran, hardware_fields, model_fields
+from advisor.services.probing.outlook import predicted
 from probes.engines._ggml import build_faults, cpu_features
 from probes.engines._openvino_ir import weights_of
 from probes.engines.llama_cpp import listed_gpus
@@ -272,3 +273,16 @@ def test_a_run_proves_its_own_format_on_its_own_hardware():
     mine, other = (find_device(CustomDevice(name=name, **box)) for name in ("my box", "another"))
     support, openvino = Support([("openvino-genai", "my box", "q8_0")]), find_framework("openvino-genai")
     assert support.precisions(openvino, mine) - support.precisions(openvino, other) == {"q8_0"}
+
+
+def test_llama_cpp_with_many_slots_is_not_predicted_as_a_gpu_server():
+    conditions = {"model": "Qwen/Qwen3-8B", "precision": "q8_0", "hardware": "l40s", "devices": 1}
+    conditions |= {"framework": "llama.cpp", "input_tokens": 64, "output_tokens": 32, "mode": "closed_loop"}
+    some, many = (
+        predicted(
+            Measurement(id="", source="probe", provenance="local_probe", concurrency=clients, **conditions),
+            find_device("l40s"),
+        )["tpot_ms"]
+        for clients in (64, 128)
+    )
+    assert some.value and many.reason == "llama.cpp is not modelled with 128 slots"

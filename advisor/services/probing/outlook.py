@@ -26,10 +26,12 @@ def predicted(run: Measurement, device: Device) -> dict[str, Figure]:
         if not run.concurrency:
             raise InputError("only a level of fixed concurrency is predicted")
         # A probe gives the engine a slot for each client, whatever its default.
-        slots = max(deployment.framework.max_sequences, run.concurrency)
+        slots, segment = max(deployment.framework.max_sequences, run.concurrency), deployment.segment
         deployment = replace(
             deployment, framework=deployment.framework.model_copy(update={"max_sequences": slots})
         )
+        if deployment.segment != segment:  # it would be taken for a GPU server, and get that one's fit
+            raise InputError(f"{deployment.framework.name} is not modelled with {slots:,} slots")
         load = Load(run.concurrency, run.input_tokens, run.output_tokens, run.cached_tokens or 0)
         answer = estimate(
             deployment, load, calibration_for(Store(store_path()), (device,)), opening_share_of(run)
