@@ -14,7 +14,7 @@ from advisor.domain.base import InputError
 from advisor.domain.measurement import Measurement
 from advisor.evidence.migrations import STEPS, migrate, schema_version
 from advisor.evidence.shipped import holds_shipped_rows, replace_shipped_rows
-from advisor.evidence.store_file import DAMAGED, NEWER, UnusableStoreError, changing, reading
+from advisor.evidence.store_file import DAMAGED, NEWER, State, UnusableStoreError, changing, reading, state_of
 
 
 def store_path() -> Path:
@@ -47,13 +47,8 @@ class Store:
                 connection.commit()
 
     @property
-    def state(self) -> tuple[int, ...] | None:
-        """Differs after any change. None without a file."""
-        try:
-            status = self.path.stat()
-        except OSError:
-            return None
-        return status.st_ino, status.st_mtime_ns, status.st_size
+    def state(self) -> State:
+        return state_of(self.path)
 
     def connect(self, read_only: bool) -> AbstractContextManager[DuckDBPyConnection]:
         """What is written takes effect at the end of the block, or not at all."""
@@ -83,7 +78,7 @@ class Store:
 
 
 @lru_cache(maxsize=8)
-def _is_current(path: Path, state: tuple[int, ...] | None) -> bool:
+def _is_current(path: Path, state: State) -> bool:
     if state is None:
         return False
     with reading(path) as connection:

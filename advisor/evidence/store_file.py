@@ -8,7 +8,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +18,7 @@ from duckdb import DuckDBPyConnection
 from advisor.domain.base import InputError
 
 T = TypeVar("T")
+State = tuple[int, ...] | None
 
 WAIT_S = 20.0  # for another program to close the file
 WRITERS_WAIT_S = 120.0  # for the advisor's own writers, which always end
@@ -40,6 +41,7 @@ SIGNS = {
 }
 # DuckDB shares an open file among a process's threads, who would so miss its replacement.
 _TURN = threading.RLock()
+_STATES_HELD_OPEN: dict[Path, State] = {}
 
 
 class UnusableStoreError(InputError):
@@ -48,10 +50,22 @@ class UnusableStoreError(InputError):
         super().__init__(f"cannot use the store {path}: {cause}. Nothing was changed.{more}")
 
 
+def state_of(path: Path) -> State:
+    """Of the file that a reader would get. It differs after any change, and is None without a file."""
+    with _TURN, suppress(OSError):
+        status = path.stat()
+        return _STATES_HELD_OPEN.get(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+    return None
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[DuckDBPyConnection]:
-    with _faults_explained(path), _TURN, _connect(path, read_only=True) as connection:
-        yield connection
+    """Readers within this one get its file without opening it again, even if it is replaced meanwhile."""
+    with _faults_explained(path), _TURN, ExitStack() as stack:
+        if path not in _STATES_HELD_OPEN:
+            _STATES_HELD_OPEN[path] = state_of(path)
+            stack.callback(_STATES_HELD_OPEN.pop, path)
+        yield stack.enter_context(_connect(path, read_only=True))
 
 
 @contextmanager

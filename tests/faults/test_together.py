@@ -10,7 +10,7 @@ import pytest
 
 from advisor.domain.base import InputError
 from advisor.domain.claim import Claim
-from advisor.evidence import saved_claims, store_file
+from advisor.evidence import queries, saved_claims, store_file
 from advisor.evidence.store import Store, store_path
 from advisor.services.kept_scenarios import saved_times
 
@@ -75,3 +75,11 @@ def test_a_program_that_keeps_the_store_open_is_named(store, monkeypatch):
         holder.stdout.readline()
         with pytest.raises(InputError, match=r"another program keeps it open\. Close that"):
             saved_times()
+
+
+def test_a_change_while_the_store_is_held_open_is_seen_afterwards(store, start, table):
+    with Store(store).connect(read_only=True):
+        before = queries.fingerprint(Store(store))
+        assert start("import", table("meanwhile")).wait() == 0
+        assert queries.fingerprint(Store(store)) == before
+    assert queries.fingerprint(Store(store)) != before
