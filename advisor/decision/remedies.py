@@ -32,10 +32,14 @@ NO_CAUTION = 0.5
 
 
 def binding_limit(rejections: Sequence[Rejection], slo: Slo) -> Rejection:
-    def distance(rejection: Rejection) -> tuple[int, float]:
+    def distance(rejection: Rejection) -> tuple[int, float, bool]:
         ttft, tpot = rejection.best_ttft_ms, rejection.best_tpot_ms
         miss = overshoot(ttft.known, tpot.known, slo) if ttft and tpot else rejection.needs
-        return rejection.distance, miss or math.inf
+        return (
+            rejection.distance,
+            miss or math.inf,
+            rejection.framework != rejection.engine,
+        )  # before its packagings
 
     return min(rejections, key=distance)
 

@@ -73,8 +73,8 @@ def rent(terms: Terms, site: Site, fleets: Sequence[Placement]) -> Line:
             missing = "large enough instance of" if offers else "rent for"
             return Line(
                 None,
-                "{} lists no {} {}; type in its rent (usd_per_hour){}",
-                (provider, missing, device.name, advice),
+                "no {} {} is listed by {}; type in its rent (usd_per_hour){}",
+                (missing, device.name, provider, advice),
             )
         instances = found
         usd += period_hours * sum(offer.usd_per_hour * count for offer, count in instances.items())

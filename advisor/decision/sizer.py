@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -131,15 +131,14 @@ class Sizer:
             return self
         return self.remembered(tuple(changes.items()), lambda: Sizer(self.question.with_workload(**changes)))
 
-    def size(self, site: Site, frameworks: Iterable[Framework]) -> list[Sized | Rejection]:
-        site, shared = unpriced(site), SharedTrials()
+    def size(self, site: Site, frameworks: Sequence[Framework]) -> list[Sized | Rejection]:
+        site = unpriced(site)
         known: dict[str, Sized | Rejection] = self.remembered(site, dict)
-        results = []
-        for framework in frameworks:
-            if framework.id not in known:
-                known[framework.id] = self._best(site, framework, shared)
-            results.append(known[framework.id])
-        return results
+        unsized = [each for each in frameworks if each.id not in known]
+        for engine in {each.engine for each in unsized}:
+            shared = SharedTrials()  # only one engine's are held at a time, as a long trace makes them large
+            known |= {each.id: self._best(site, each, shared) for each in unsized if each.engine == engine}
+        return [known[each.id] for each in frameworks]
 
     def _best(self, site: Site, framework: Framework, shared: SharedTrials) -> Sized | Rejection:
         question = self.question

@@ -137,22 +137,29 @@ def _spread(workload: Workload, limit_tokens: int) -> Traffic:
     return Traffic(workload, mix, mean_input, mean_output, workload.requests_per_s, is_narrowed)
 
 
-def _traced(workload: Workload, whole: Trace, limit_tokens: int) -> Traffic:
+@lru_cache(maxsize=4)
+def _within(whole: Trace, limit_tokens: int) -> tuple[Trace, Replay | None, int]:
+    """The requests that fit, their replay, and how many do not. Kept, so that other loads share its deals."""
     fits = whole.input_tokens + whole.output_tokens <= limit_tokens
     # Where nothing fits, every option is rejected before it is simulated.
-    trace = whole.only(fits) if fits.any() else whole
+    trace = whole.only(fits) if fits.any() and not fits.all() else whole
+    return trace, None if trace.arrivals_s is None else Replay(trace, trace.arrivals_s), int((~fits).sum())
+
+
+def _traced(workload: Workload, whole: Trace, limit_tokens: int) -> Traffic:
+    trace, replay, too_long = _within(whole, limit_tokens)
     inputs, outputs = trace.input_tokens, trace.output_tokens
     means = round(inputs.mean()), round(outputs.mean())
     context_tokens = _context_tokens((inputs + outputs).max(), limit_tokens)
-    rate, replay = workload.requests_per_s, None
-    if whole.gaps_s is None or trace.arrivals_s is None:
+    rate = workload.requests_per_s
+    if whole.gaps_s is None:
         count = _request_count(workload)
         evenly = (even_quantiles(count) * len(inputs)).astype(np.int64)
         rows = np.lexsort((inputs, outputs))[evenly][shuffles(count).inputs]
         inputs, outputs = inputs[rows], outputs[rows]
     else:
-        rate, replay = (workload.load_multiplier or 1) / whole.gaps_s.mean(), Replay(trace, trace.arrivals_s)
+        rate = (workload.load_multiplier or 1) / whole.gaps_s.mean()
     if rate:
-        rate = float(rate * len(trace.input_tokens) / len(fits))
+        rate = float(rate * len(trace.input_tokens) / len(whole.input_tokens))
     mix = _mix(workload, inputs, outputs, context_tokens)
-    return Traffic(workload, mix, *means, rate, replay=replay, too_long=int((~fits).sum()))
+    return Traffic(workload, mix, *means, rate, replay=replay, too_long=too_long)
