@@ -1,6 +1,6 @@
 """Measures one running server in turn with `advisor probe endpoint` and `vllm bench serve`.
 
-.venv/bin/python benchmarks/probe_agreement.py .engines/vllm/bin/vllm http://127.0.0.1:8000 SERVED_NAME
+.venv/bin/python -m benchmarks.probe_agreement .engines/vllm/bin/vllm http://127.0.0.1:8000 SERVED_NAME
 
 The server must run SmolLM2-135M-Instruct, whose tokenizer the peer is given.
 """
@@ -12,8 +12,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from peer import measure
-from probe_client import our_command, our_level, peer_command
+from benchmarks.probe_client import our_command, our_level, peer_command
+from benchmarks.usage import measure
 
 LEVELS = ((1, 10), (4, 20))  # clients and requests
 LENGTHS = 128, 48

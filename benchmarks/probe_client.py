@@ -1,6 +1,6 @@
 """The cost of `advisor probe endpoint` itself, as a whole process, against a server that does no work.
 
-.venv/bin/python benchmarks/probe_client.py [--vllm .engines/vllm/bin/vllm]
+.venv/bin/python -m benchmarks.probe_client [--vllm .engines/vllm/bin/vllm]
 """
 
 import argparse
@@ -10,11 +10,13 @@ import multiprocessing
 import socket
 import statistics
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
-from peer import ADVISOR, measure
 
+from benchmarks.usage import ADVISOR, OUTPUT_NAME, measure
 from probes.load.client import allow_many_connections
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"  # the peer needs a tokenizer
@@ -65,6 +67,16 @@ def serve(listener: socket.socket) -> None:
     asyncio.run(forever())
 
 
+@contextmanager
+def idle_server() -> Iterator[str]:
+    """Its URL."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = multiprocessing.Process(target=serve, args=(listener,), daemon=True)
+        server.start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server.terminate()
+
+
 def our_command(url: str, model: str, clients: int, requests: int, lengths: tuple[int, int]) -> list[str]:
     return [
         *(
@@ -106,7 +118,7 @@ def peer_command(
 
 
 def our_level(folder: Path) -> dict:
-    return json.loads((folder / "output.txt").read_text().splitlines()[-1])["measurements"][0]
+    return json.loads((folder / OUTPUT_NAME).read_text().splitlines()[-1])["measurements"][0]
 
 
 def compare(url: str, folder: Path, vllm: Path | None) -> None:
@@ -135,11 +147,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--vllm", type=Path, help="a vllm program, to run its `bench serve` beside ours")
     vllm = parser.parse_args().vllm
-    with socket.create_server(("127.0.0.1", 0)) as listener, tempfile.TemporaryDirectory() as folder:
-        server = multiprocessing.Process(target=serve, args=(listener,), daemon=True)
-        server.start()
-        compare(f"http://127.0.0.1:{listener.getsockname()[1]}", Path(folder), vllm)
-        server.terminate()
+    with idle_server() as url, tempfile.TemporaryDirectory() as folder:
+        compare(url, Path(folder), vllm)
 
 
 if __name__ == "__main__":

@@ -70,11 +70,15 @@ class Lane:
             cache_draws(len(inputs)),
         )
 
+    @cached_property
+    def _uncached_at_peak_s(self) -> Floats:
+        return prefill_attention_s(self.deployment, self.mix.input_tokens[np.newaxis])
+
     def prompts(self, cached_tokens: Ints) -> tuple[Ints, Floats]:
         """The tokens left to read and their attention's time. The last token is always read."""
         inputs = self.mix.input_tokens
         cached = np.minimum(cached_tokens, inputs - 1)
-        at_peak_s = prefill_attention_s(self.deployment, inputs[np.newaxis])
+        at_peak_s = self._uncached_at_peak_s
         if cached.any():
             at_peak_s = at_peak_s - prefill_attention_s(self.deployment, cached)
         attention_s = prompt_attention_s(self._fit, at_peak_s)

@@ -1,0 +1,1 @@
+"""Timings of the whole product. docs/speed.md holds the results."""
