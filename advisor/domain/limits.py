@@ -34,5 +34,6 @@ BATCH_LINES = InputLimit(1_000_000, "lines", _SPLIT)
 SCENARIO_BYTES = InputLimit(1 * MB, "bytes", "check that it is a scenario")
 MODEL_DESCRIPTION_BYTES = InputLimit(100 * MB, "bytes", _NO_MODEL)  # a JSON file, or a GGUF file's header
 GGUF_ENTRIES = InputLimit(50_000, "tensors, keys and list items", _NO_MODEL)
+MODULE_PATTERNS = InputLimit(100_000, "characters of patterns", _NO_MODEL)  # with their repeats written out
 MOST_WORKLOADS = 20
 MOST_HARDWARE_ENTRIES = 100

@@ -49,6 +49,32 @@ def test_a_bad_skip_pattern_is_named(load, llama):
         load(llama | {"quantization_config": AWQ | {"ignore": ["re:("]}})
 
 
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        (r"re:(?:(.|..|[a-z._0-9])+)+\1\1\d{3}", "to match; simplify them"),
+        ("re:((a{1000}){1000}){1000}", "100,000 characters"),
+        ("re:" + "(" * 22 + "a" + ")+" * 22, "100,000 characters"),
+        ("re:(?x:a{ 999 999 })", "flag x"),
+        ("re:(?R)", "bad regular expression"),
+        ("*a" * 60_000, "100,000 characters"),
+    ],
+    ids=range(6),
+)
+def test_a_pattern_that_would_stall_the_parser_is_named(load, llama, monkeypatch, name, words):
+    monkeypatch.setattr("advisor.catalog.models.quantization.MATCHING_S", 0.2)
+    with pytest.raises(InputError, match=f"quantization_config: .*{words}"):
+        load(llama | {"quantization_config": AWQ | {"ignore": [name]}})
+
+
+@pytest.mark.parametrize(
+    "names", [["re:(?!.*mlp)"], [*(f"layers.{n}.self_attn" for n in range(50_000))]], ids=len
+)
+def test_a_lookahead_and_a_long_list_of_modules_are_read(load, llama, names):
+    model = load(llama | {"quantization_config": AWQ | {"ignore": names}})
+    assert model.checkpoint_bits["attention"] == 16 and model.checkpoint_bits.get("dense", 4) < 5
+
+
 def test_modelopt_keeps_its_settings_in_another_file(load, llama, tmp_path):
     settings = {"quant_algo": "NVFP4", "exclude_modules": ["model.layers.*.self_attn*"]}
     (tmp_path / "hf_quant_config.json").write_text(json.dumps({"quantization": settings}))

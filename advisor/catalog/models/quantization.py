@@ -1,13 +1,12 @@
 """The format of a checkpoint: its precision, and the parts that are stored wider or narrower."""
 
-import re
+import time
 from collections import Counter
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from advisor.catalog.models.blocks import Block
 from advisor.catalog.models.config import Config, not_understood
-from advisor.domain.base import InputError
+from advisor.catalog.models.modules import MATCHING_S, Modules
 from advisor.domain.model import BodyPart
 from advisor.domain.precision import WEIGHT_FORMATS
 
@@ -25,14 +24,14 @@ SKIP_LIST_KEYS = (
     "llm_int8_skip_modules",
 )
 LAYER_PREFIXES = ("model", "model.language_model", "language_model.model", "thinker.model", "backbone")
-EVERY_MODULE = re.compile("")
-ROUTED_EXPERTS = re.compile(r".*\.experts\.")
+EVERY_MODULE = Modules(["layers"])
+ROUTED_EXPERTS = Modules(["experts"])
 
 
 class Scheme(NamedTuple):
     precision: str
     bits: float  # per weight, scales included
-    targets: re.Pattern[str] = EVERY_MODULE
+    targets: Modules = EVERY_MODULE
 
 
 def declared_dtype(config: Config) -> str:
@@ -65,23 +64,24 @@ def unusual_bits(bits_by_part: dict[BodyPart, float], precision: str) -> dict[Bo
     }
 
 
-def _mean_bits(
-    layers: list[list[Block]], schemes: list[Scheme], skipped: re.Pattern[str]
-) -> dict[BodyPart, float]:
+def _mean_bits(layers: list[list[Block]], schemes: list[Scheme], skipped: Modules) -> dict[BodyPart, float]:
     parameters: Counter[BodyPart] = Counter()
     total_bits: dict[BodyPart, float] = {}
+    deadline = time.monotonic() + MATCHING_S
     for index, layer in enumerate(layers):
         for block in layer:
             names = [f"{prefix}.layers.{index}.{block.module}" for prefix in LAYER_PREFIXES]
-            is_quantised = block.module is not None and not any(map(skipped.match, names))
-            matching = [each.bits for each in schemes if is_quantised and any(map(each.targets.match, names))]
+            is_quantised = block.module is not None and not skipped.hold_any(names, deadline)
+            matching = [
+                each.bits for each in schemes if is_quantised and each.targets.hold_any(names, deadline)
+            ]
             bits = matching[0] if matching else UNQUANTISED_BITS
             parameters[block.part] += block.parameters
             total_bits[block.part] = total_bits.get(block.part, 0) + bits * block.parameters
     return {part: total_bits[part] / count for part, count in parameters.items() if count}
 
 
-def _standard(precision: str, targets: re.Pattern[str] = EVERY_MODULE) -> Scheme:
+def _standard(precision: str, targets: Modules = EVERY_MODULE) -> Scheme:
     return Scheme(precision, WEIGHT_FORMATS[precision].body_bits, targets)
 
 
@@ -121,7 +121,7 @@ def _integer(settings: Config, bits: int, has_zero_point: bool) -> Scheme:
 
 def _compressed_tensors_scheme(group: Config) -> Scheme:
     weights, targets = group.section("weights"), group.items("targets", str)
-    modules = EVERY_MODULE if not targets or "Linear" in targets else _module_pattern(targets)
+    modules = EVERY_MODULE if not targets or "Linear" in targets else Modules(targets)
     kind, bits = weights.text("type") or "int", weights.size("num_bits")
     if kind == "int":
         has_zero_point = weights.has("symmetric") and not weights.flag("symmetric")
@@ -133,24 +133,10 @@ def _compressed_tensors_scheme(group: Config) -> Scheme:
     raise not_understood(f"{bits}-bit {kind} quantisation")
 
 
-def _skipped_modules(settings: Config) -> re.Pattern[str]:
+def _skipped_modules(settings: Config) -> Modules:
     names = [name for key in SKIP_LIST_KEYS for name in settings.items(key, str)]
     for rule in settings.section("dynamic").fields:  # GPTQ: "-:" excludes, all else overrides settings
         if not rule.startswith("-:"):
             raise not_understood(f"the per-module quantisation rule {rule!r}")
         names.append("re:" + rule.removeprefix("-:"))
-    return _module_pattern(names)
-
-
-def _module_pattern(names: Iterable[str]) -> re.Pattern[str]:
-    """A name is a regular expression after "re:", else a run of dotted segments with * as a wildcard."""
-
-    def expression(name: str) -> str:
-        if name.startswith("re:"):
-            return f"(?:{name.removeprefix('re:')})"
-        return r"(?:.*\.)?" + re.escape(name).replace(r"\*", ".*") + r"(?:\.|$)"
-
-    try:
-        return re.compile("|".join(map(expression, names)) or "(?!)")
-    except (re.error, OverflowError, RecursionError) as error:
-        raise InputError(f"quantization_config holds a bad regular expression: {error}") from error
+    return Modules(names)
