@@ -13,6 +13,7 @@ from streamlit.web.server.server_util import is_url_from_allowed_origins
 from test_pages import APP_PATH, labelled, visit
 
 from advisor.catalog.files import DATA_DIR
+from advisor.catalog.frameworks import frameworks
 from advisor.catalog.scenarios import example_paths, read_scenario
 from advisor.catalog.validation import validated
 from advisor.domain import access
@@ -20,13 +21,16 @@ from advisor.domain.access import Right, Visitor
 from advisor.domain.base import InputError
 from advisor.domain.claim import Claim
 from advisor.domain.imports import Conditions, ImportFile
-from advisor.services import claims, imports, kept_scenarios, sharing
+from advisor.domain.likeness import RunFilter
+from advisor.services import claims, evidence, imports, kept_scenarios, sharing
 from advisor.services.probing import latest
 from advisor.services.probing.here import this_machine
 from advisor.services.probing.request import probe_request
+from advisor.services.published import published
 from advisor.services.recommend import recommend
 from advisor.services.resolve import resolve
 from advisor.services.traces import keep_upload
+from advisor.ui import visitor
 
 SCENARIO = read_scenario(example_paths()["h100-chat"])
 TRACE_PATH = Path(__file__).parent / "fixtures" / "traces" / "azure.csv"
@@ -140,8 +144,8 @@ def save_scenario():
     return "plan"
 
 
-def store_import():
-    (preview,) = imports.preview_imports([SLOW_RUN], Conditions())
+def store_import(file=SLOW_RUN):
+    (preview,) = imports.preview_imports([file], Conditions())
     imports.store_imports([preview])
     return preview.import_id
 
@@ -150,7 +154,7 @@ def store_import():
     ("add", "remove", "listed"),
     [
         (save_scenario, kept_scenarios.remove_scenario, kept_scenarios.saved_times),
-        (lambda: claims.save_claim(validated(Claim, CLAIM)).id, claims.remove_claim, claims.your_claims),
+        (lambda: claims.save_claim(validated(Claim, CLAIM)).id, claims.remove_claim, claims.listed_claims),
         (store_import, imports.remove_import, imports.list_imports),
     ],
 )
@@ -195,6 +199,61 @@ def test_a_visitors_import_moves_estimates_only_where_that_is_allowed():
     with visiting("bob", Right.EVIDENCE):
         store_import()
     assert figures() != before
+
+
+def test_a_visitors_run_is_not_cited_and_vouches_for_no_framework():
+    def shown():
+        return recommend(SCENARIO, with_sweep=False).model_dump_json(), published(False).seen_running(model)
+
+    model = resolve(SCENARIO, None).workloads[0].model
+    header, row = SLOW_RUN.content.splitlines()
+    rows = [row.replace(b"vllm", name.encode()) for name in frameworks()]
+    before = shown()
+    with visiting("ann"):
+        store_import(ImportFile("all.csv", b"\n".join([header, *rows])))
+    assert shown() == before
+    listed = evidence.list_runs(RunFilter().narrowed(source=["imported"]))
+    assert listed.total == len(rows) and evidence.run_by_id(listed.rows["id"][0]).flag == access.VISITORS_FLAG
+
+
+def test_a_visitor_cannot_take_the_id_of_a_run_that_is_yet_to_come():
+    header, row = SLOW_RUN.content.splitlines()
+    (coming,) = imports.preview_imports([SLOW_RUN], Conditions())
+    taken = ImportFile("taken.csv", b"id,%s\n%s,%s" % (header, coming.new[0]["id"].encode(), row))
+    for expected in (1, 0):
+        with visiting("ann"):
+            assert imports.store_imports(imports.preview_imports([taken], Conditions())) == expected
+    assert imports.store_imports(imports.preview_imports([SLOW_RUN], Conditions())) == 1
+    with visiting("bob"):  # a run that is stored keeps its id, and so is not added again
+        assert imports.store_imports(imports.preview_imports([taken], Conditions())) == 0
+
+
+def test_a_memo_holds_the_operators_claims_and_the_visitors_own():
+    def saved(statement):
+        claims.save_claim(validated(Claim, CLAIM | {"statement": statement}))
+
+    def in_memo():
+        return [each.claim.statement for each in claims.claims_for(answer) if each.claim.is_saved]
+
+    answer = recommend(SCENARIO, with_sweep=False)
+    saved("operator's")
+    for name in ("ann", "bob"):
+        with visiting(name):
+            saved(f"{name}'s")
+    with visiting("ann", Right.REMOVE):
+        assert in_memo() == ["operator's", "ann's"] and len(claims.listed_claims()) == 3
+    with visiting("ann"):
+        assert len(claims.listed_claims()) == 2
+    assert in_memo() == ["operator's"] and len(claims.listed_claims()) == 3
+
+
+def test_work_that_is_no_sessions_has_a_visitors_rights_even_in_a_private_app(monkeypatch):
+    """Any session may have come through a proxy."""
+    work = access.as_this_visitor(access.visitor)
+    monkeypatch.setattr(access, "_identify", visitor.current_visitor)
+    monkeypatch.setattr("streamlit.runtime.exists", lambda: True)
+    monkeypatch.setattr(visitor, "is_served_to_others", lambda: False)
+    assert (access.visitor(), work()) == (Visitor(None, frozenset()), None)
 
 
 def test_work_on_another_thread_is_still_the_visitors():
@@ -261,7 +320,8 @@ def test_a_path_in_an_uploaded_scenario_is_refused_on_every_page(monkeypatch, co
 
 
 def test_a_fault_of_the_store_names_no_folder_to_a_visitor(monkeypatch, tmp_path):
-    (tmp_path / "home").mkdir()
+    (tmp_path / "linked").mkdir()
+    (tmp_path / "home").symlink_to("linked")
     (tmp_path / "home" / "evidence.duckdb").write_text("damaged")
     assert str(tmp_path) in visit(opened(), "evidence")
     monkeypatch.setenv("ADVISOR_SHARED", "1")

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -5,8 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 import pytest
 
+from advisor.catalog.files import write_whole
 from advisor.domain.base import InputError
 from advisor.domain.claim import Claim
+from advisor.evidence import queries
 from advisor.evidence.migrations import STEPS
 from advisor.evidence.store import Store
 from advisor.services.claims import save_claim, your_claims
@@ -92,3 +95,36 @@ def test_threads_get_their_own_rows(path):
             pool.map(lambda name: {row.hardware for row in Store(path).measurements([name])}, wanted)
         )
     assert found == [{"uhd-770"}, {"gaudi3"}, {"dgx-spark"}, set()] * 2
+
+
+def change(path, statement="SELECT 1"):
+    with Store(path).connect(read_only=False) as connection:
+        connection.execute(statement)
+
+
+@pytest.mark.parametrize("write", [change, lambda path: write_whole(path, b"new")])
+def test_a_replaced_file_is_on_disk_first_and_keeps_its_link_owner_and_permissions(monkeypatch, path, write):
+    (link := path.with_name("link.duckdb")).symlink_to(path)
+    path.chmod(0o600)
+    if os.getuid() == 0:
+        os.chown(path, 1234, 1234)
+    before, synced = path.stat(), []
+
+    def fsync(file):
+        synced.append((os.fstat(file if isinstance(file, int) else file.fileno()).st_ino, path.stat().st_ino))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    write(link)
+    after = path.stat()
+    assert synced == [(after.st_ino, before.st_ino), (path.parent.stat().st_ino, after.st_ino)]
+    assert link.is_symlink()
+    assert (after.st_mode, after.st_uid, after.st_gid) == (before.st_mode, before.st_uid, before.st_gid)
+
+
+def test_the_fingerprint_changes_with_the_runs_alone_and_never_comes_back(path):
+    seen = [queries.fingerprint(Store(path))]
+    two_rows = "UPDATE measurements SET import_id = {} WHERE id IN ('field-report-a-1', 'field-report-a-2')"
+    for statement in ("SELECT 1", two_rows.format("'a'"), two_rows.format("NULL")):
+        change(path, statement)
+        seen.append(queries.fingerprint(Store(path)))
+    assert seen[0] == seen[1] and len(set(seen)) == 3

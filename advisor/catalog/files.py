@@ -1,6 +1,7 @@
 """Where the shipped data lives, and how a user's file is read and written."""
 
 import csv
+import os
 import re
 import stat
 from contextlib import suppress
@@ -62,12 +63,33 @@ def utf8_text(content: bytes) -> str:
         raise InputError("not UTF-8 text; save it as UTF-8") from error
 
 
+def put_in_place(finished: Path, file: Path) -> None:
+    """A rename that keeps the older file's owner and permissions. A power cut leaves one or the other."""
+    with finished.open("r+b") as written:
+        os.fsync(written)
+    if file.is_file():
+        older = file.stat()
+        with suppress(OSError, AttributeError):  # only root gives a file away, and Windows has no chown
+            os.chown(finished, -1, older.st_gid)
+            os.chown(finished, older.st_uid, -1)
+        finished.chmod(stat.S_IMODE(older.st_mode))
+    finished.replace(file)
+    with suppress(OSError):  # Windows cannot open a folder
+        folder = os.open(file.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
 def write_whole(path: Path, content: bytes) -> None:
     """An older file at `path` survives a failed write."""
-    unfinished = path.parent / f".{uuid4().hex}.part"  # two sessions may write one file at once
+    # A link stays a link. Unlike Path.is_file, this does not raise on a name that is too long.
+    file = path.resolve() if os.path.isfile(path) else path  # noqa: PTH113
+    unfinished = file.parent / f".{uuid4().hex}.part"  # two sessions may write one file at once
     try:
         unfinished.write_bytes(content)
-        unfinished.replace(path)
+        put_in_place(unfinished, file)
     except OSError as error:
         with suppress(OSError):
             unfinished.unlink()

@@ -58,7 +58,10 @@ def identify_visitors_by(identify: Callable[[], Visitor | None]) -> None:
 
 def visitor() -> Visitor | None:
     """None for the operator."""
-    return _carried.get(None) or _identify()
+    try:
+        return _carried.get()
+    except LookupError:
+        return _identify()
 
 
 def as_this_visitor(work: Callable[[], T]) -> Callable[[], T]:

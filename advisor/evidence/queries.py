@@ -1,9 +1,11 @@
 """Filtered views of the measurements. The work stays in DuckDB, so that a large store answers quickly."""
 
+import itertools
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from advisor.domain.access import VISITORS_FLAG
 from advisor.domain.likeness import CONDITION_LABELS, LENGTH_TOLERANCE, USUAL, RunFilter
 from advisor.domain.measurement import INDEPENDENT, Measurement
 from advisor.evidence.store import Store
@@ -11,7 +13,10 @@ from advisor.evidence.store import Store
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_CHANGES = itertools.count()
 FACETS = ("framework", "hardware", "model", "source")
+# A visitor's flagged runs are listed, and reach no one's answer.
+NO_VISITORS = f"(flag IS NULL OR NOT contains(flag, '{VISITORS_FLAG}'))"
 # Where a run has one axis only, the other follows from its concurrency.
 POINTS = """
 SELECT id, provenance, framework, hardware, model, precision, devices, concurrency, source,
@@ -34,9 +39,9 @@ def condition_sql(name: str) -> str:
     return f"coalesce({name}, {USUAL[name]})" if name in USUAL else name
 
 
-def where_clause(chosen: RunFilter) -> tuple[str, list[Any]]:
+def where_clause(chosen: RunFilter, with_visitors: bool = False) -> tuple[str, list[Any]]:
     """Values travel as parameters; only the names of known columns enter the text."""
-    clauses = ["true"]
+    clauses = ["true" if with_visitors else NO_VISITORS]
     values: list[Any] = []
     for name, allowed in chosen.allowed.items():
         if allowed:
@@ -54,8 +59,8 @@ def where_clause(chosen: RunFilter) -> tuple[str, list[Any]]:
     return " AND ".join(clauses), values
 
 
-def runs(store: Store, chosen: RunFilter) -> list[Measurement]:
-    return store.select(*where_clause(chosen))
+def runs(store: Store, chosen: RunFilter, with_visitors: bool = False) -> list[Measurement]:
+    return store.select(*where_clause(chosen, with_visitors))
 
 
 def facets(store: Store) -> dict[str, list[str]]:
@@ -67,7 +72,7 @@ def facets(store: Store) -> dict[str, list[str]]:
 
 def newest_rows(store: Store, chosen: RunFilter, limit: int) -> tuple["DataFrame", int]:
     """The first rows, the user's own leading, and how many there are in all."""
-    where, values = where_clause(chosen)
+    where, values = where_clause(chosen, with_visitors=True)
     query = (
         f"SELECT * EXCLUDE (shipped, import_id) FROM measurements WHERE {where}"
         f" ORDER BY shipped, date DESC NULLS LAST, id LIMIT {limit}"
@@ -79,7 +84,7 @@ def newest_rows(store: Store, chosen: RunFilter, limit: int) -> tuple["DataFrame
 
 def plot_points(store: Store, chosen: RunFilter, limit: int) -> "DataFrame":
     """An even sample that is the same every time, with the user's probes first."""
-    where, values = where_clause(chosen)
+    where, values = where_clause(chosen, with_visitors=True)
     query = (
         f"SELECT *, count(*) OVER () AS plottable FROM ({POINTS.format(where=where)})"
         f" ORDER BY provenance <> 'local_probe', hash(id) LIMIT {limit}"
@@ -100,15 +105,22 @@ def run_counts(store: Store, chosen: RunFilter) -> list[tuple[str, str, int, int
 
 
 def fingerprint(store: Store) -> int:
-    """Changes when a run is added or removed."""
-    return _fingerprint(store.path, store.state)
+    """Changes when a run that may reach an answer is added or removed."""
+    return _never_repeated(_digest(store.path, store.state))
 
 
 @lru_cache(maxsize=8)
-def _fingerprint(path: Path, _state: object) -> int:
+def _digest(path: Path, _state: object) -> int:
+    # Not bit_xor(hash(id, import_id)), in which an even number of rows cancel their import's id.
+    query = f"SELECT sum(hash(concat(id, import_id))) FROM measurements WHERE {NO_VISITORS}"
     with Store(path).connect(read_only=True) as connection:
-        ((found,),) = connection.execute("SELECT bit_xor(hash(id, import_id)) FROM measurements").fetchall()
-    return int(found or 0)
+        return int(connection.execute(query).fetchall()[0][0] or 0)
+
+
+@lru_cache(maxsize=1)
+def _never_repeated(_digest: int) -> int:
+    """Removing an import brings a digest back, but what was kept under it may have read that import."""
+    return next(_CHANGES)
 
 
 def own_runs(store: Store, machines: list[str], limit: int) -> list[Measurement]:

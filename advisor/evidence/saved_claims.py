@@ -10,9 +10,11 @@ from advisor.evidence.store import Store
 OWNER_QUERY = "SELECT owner FROM claims WHERE id = ?"
 
 
-def claims(store: Store) -> list[Claim]:
+def claims(store: Store, everyones: bool = False) -> list[Claim]:
+    """The operator's, and a visitor's own."""
+    query = "SELECT claim FROM claims WHERE ? OR owner IS NULL OR owner = ? ORDER BY rowid"
     with store.connect(read_only=True) as connection:
-        rows = connection.execute("SELECT claim FROM claims ORDER BY rowid").fetchall()
+        rows = connection.execute(query, [everyones, own_mark()]).fetchall()
     return [Claim.model_validate_json(text) for (text,) in rows]
 
 

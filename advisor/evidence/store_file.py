@@ -15,6 +15,7 @@ from typing import TypeVar
 import duckdb
 from duckdb import DuckDBPyConnection
 
+from advisor.catalog.files import put_in_place
 from advisor.domain.base import InputError
 
 T = TypeVar("T")
@@ -81,7 +82,7 @@ def changing(path: Path) -> Iterator[DuckDBPyConnection]:
                 yield connection
                 connection.execute("CHECKPOINT")  # closing does it too, but hides a failure
             with _TURN:
-                _when_free(lambda: copy.replace(file))
+                _when_free(lambda: put_in_place(copy, file))
 
 
 def scratch_folder(path: Path) -> Path:
@@ -93,7 +94,7 @@ def scratch_folder(path: Path) -> Path:
 def _copy_of(file: Path) -> Iterator[Path]:
     folder = scratch_folder(file)
     shutil.rmtree(folder, ignore_errors=True)  # what a killed writer left
-    folder.mkdir()
+    folder.mkdir(mode=0o700)  # the store may be private
     try:
         if file.exists():
             # Waits for another program that writes to it, and takes in the log of one that was killed.

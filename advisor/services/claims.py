@@ -10,6 +10,7 @@ from advisor.decision.audit.grounds import Grounds
 from advisor.decision.audit.published import vendor_standings
 from advisor.decision.audit.verdict import audit
 from advisor.decision.question import Support
+from advisor.domain.access import Right, may
 from advisor.domain.base import unknown_name
 from advisor.domain.claim import Audit, Claim, VendorStanding
 from advisor.domain.figure import Provenance
@@ -68,9 +69,14 @@ def your_claims() -> list[Claim]:
     return saved_claims.claims(Store(store_path()))
 
 
+def listed_claims() -> list[Claim]:
+    """With other visitors', for whoever may remove them."""
+    return saved_claims.claims(Store(store_path()), everyones=may(Right.REMOVE))
+
+
 def find_claims(ids: list[str]) -> list[Claim]:
     """With no id, all of them."""
-    by_id = {(claim.id or "").lower(): claim for claim in (*your_claims(), *shipped_claims())}
+    by_id = {(claim.id or "").lower(): claim for claim in (*listed_claims(), *shipped_claims())}
     if unknown := [name for name in ids if name.lower() not in by_id]:
         raise unknown_name("claim", unknown[0], [claim.id or "" for claim in by_id.values()])
     return [by_id[name.lower()] for name in ids or by_id]

@@ -7,7 +7,9 @@ from typing import Any
 
 from advisor.decision.query import estimate_query
 from advisor.decision.question import Support
+from advisor.domain.likeness import RunFilter
 from advisor.domain.scenario import Query
+from advisor.evidence import queries
 from advisor.evidence.store import Store, store_path
 from advisor.services.batch import answers
 from advisor.services.calibrate import calibration_for
@@ -21,7 +23,11 @@ def estimate_batch(
         Support(store.runs_seen()),
         cache(lambda device: calibration_for(store, (device,))),
     )
-    runs_on = cache(lambda hardware: store.measurements([hardware])) if with_nearest else None
+    runs_on = cache(lambda hardware: queries.runs(store, RunFilter().narrowed(hardware=[hardware])))
     return answers(
-        content, Query, lambda query: estimate_query(query, support, calibration_on, base_dir, runs_on)
+        content,
+        Query,
+        lambda query: estimate_query(
+            query, support, calibration_on, base_dir, runs_on if with_nearest else None
+        ),
     )

@@ -54,7 +54,7 @@ def list_runs(chosen: RunFilter) -> RunListing:
 
 
 def run_by_id(run_id: str) -> Measurement:
-    found = queries.runs(Store(store_path()), RunFilter().narrowed(id=[run_id.strip()]))
+    found = queries.runs(Store(store_path()), RunFilter().narrowed(id=[run_id.strip()]), with_visitors=True)
     if not found:
         raise InputError(f"no run has the id {run_id!r}")
     return found[0]

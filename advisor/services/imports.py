@@ -3,13 +3,13 @@
 import gc
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import PurePath
 
-from advisor.domain.access import own_mark, require_own
+from advisor.domain.access import Right, may, own_mark, require_own
 from advisor.domain.base import InputError, faults_in
 from advisor.domain.figure_text import counted
 from advisor.domain.imports import Conditions, Fields, FilePreview, ImportFile, StoredImport, option_name
@@ -103,6 +103,8 @@ class _Plan:
 
     def preview(self, name: str, content: bytes) -> FilePreview:
         reading = read_upload(content, self.given)
+        if not may(Right.EVIDENCE):
+            self._clear_free_ids(reading.rows.values())
         rows, notes = completed_rows(reading, self.given)
         lacking = lacking_conditions(rows)
         checked = {} if lacking else rows
@@ -130,6 +132,14 @@ class _Plan:
             new=new,
             notes=[*(earlier if new else ()), *reading.notes, *notes, *skip_notes],
         )
+
+    def _clear_free_ids(self, rows: Iterable[Fields]) -> None:
+        """A visitor's run would keep out any later one of its id, so it is named by its content and flag."""
+        named = [row for row in rows if isinstance(row.get("id"), str)]
+        stored = user_rows.stored_ids(self.store, (row["id"] for row in named))
+        for row in named:
+            if row["id"] not in stored:
+                del row["id"]
 
     def _import_id(self, content: bytes) -> tuple[str, list[str]]:
         """And a note on each other import of this file, whose id has the same first part."""

@@ -42,9 +42,12 @@ def allowed_rights() -> frozenset[Right]:
 
 def without_server_paths(message: str) -> str:
     """A fault of the store names its folder, which is the operator's business."""
-    return (
-        message if may(Right.PATHS) else message.replace(str(store_path().absolute().parent), "$ADVISOR_HOME")
-    )
+    if may(Right.PATHS):
+        return message
+    folders = {str(path.parent) for path in (store_path().absolute(), store_path().resolve())}
+    for folder in sorted(folders, key=len, reverse=True):  # one may hold the other
+        message = message.replace(folder, "$ADVISOR_HOME")
+    return message
 
 
 def skip_address_lookup() -> None:

@@ -30,13 +30,14 @@ def secret() -> str:
 
 
 def current_visitor() -> Visitor | None:
-    session = get_script_run_ctx(suppress_warning=True)
-    if not runtime.exists() or not (
-        is_served_to_others() or (session and _may_be_proxied(session.session_id))
-    ):
+    if not runtime.exists():
         return None
-    mark = hashlib.sha256(secret().encode()).hexdigest()[:32] if session else None
-    return Visitor(mark, sharing.allowed_rights())
+    session = get_script_run_ctx(suppress_warning=True)
+    if session is None:  # another thread, which may be working for anyone
+        return Visitor(None, sharing.allowed_rights())
+    if is_served_to_others() or _may_be_proxied(session.session_id):
+        return Visitor(hashlib.sha256(secret().encode()).hexdigest()[:32], sharing.allowed_rights())
+    return None
 
 
 def _may_be_proxied(session_id: str) -> bool:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from streamlit.testing.v1 import AppTest
 from test_pages import APP_PATH, labelled, visit
@@ -25,6 +27,7 @@ def test_a_visitors_probe_is_theirs_alone_and_moves_no_estimate(monkeypatch, ser
     shown = visit(ann, "probe")
     assert "2 completed" in shown and str(tmp_path) not in shown
     assert "2 completed" not in visit(bob, "probe")
+    assert "machine" not in json.loads(probe.results_file())["details"]
     assert [access.VISITORS_FLAG in row.flag for row in stored()] == [True]
     assert probe.owner and [each.owner for each in list_imports()] == [probe.owner]
     monkeypatch.setattr(access, "_identify", lambda: access.Visitor("bob", frozenset()))

@@ -3,6 +3,7 @@
 import json
 from datetime import date
 
+from advisor.domain.access import Right, may
 from advisor.domain.figure import Figure, Provenance, estimated
 from advisor.domain.imports import Fields
 from advisor.domain.measurement import METRIC_UNITS, PROBE_HARNESS, UNNAMED, Measurement
@@ -129,6 +130,7 @@ def results_document(levels: list[ProbedLevel], state: State) -> bytes:
     """The file that the importer of probes reads."""
     rows = [each.run.model_dump(exclude_none=True, exclude={"id"}) for each in levels]
     unnamed = {"levels": {"__all__": {"setup": {"model_path"}}}}  # a folder may name a person
-    details = state.model_dump(mode="json", include={"machine", "thread_trials", "levels"}, exclude=unnamed)
+    parts = {"thread_trials", "levels"} | ({"machine"} if may(Right.HARDWARE) else set())
+    details = state.model_dump(mode="json", include=parts, exclude=unnamed)
     document = {"format": FORMAT, "version": VERSION, "measurements": rows, "details": details}
     return json.dumps(document, indent=1).encode()

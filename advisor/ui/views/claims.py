@@ -53,8 +53,9 @@ def _listing(listed: list[Claim], key: str) -> None:
 
 
 def _saved() -> None:
-    if saved := claims.your_claims():
-        show_text("Saved claims go into every memo.", "note")
+    if saved := claims.listed_claims():
+        but = ", but for those that others saved" * (saved != claims.your_claims())
+        show_text(f"Saved claims go into your memos{but}.", "note")
         _listing(saved, "saved claim")
     else:
         show_text("You have saved no claim yet.", "body")
