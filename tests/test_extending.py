@@ -109,6 +109,8 @@ def test_a_probe_has_its_command_and_its_place_on_the_page(copy):
         ("frameworks/toyserve.toml", "max_sequences =", "max_sequence =", "max_sequence: unknown key"),
         ("frameworks/toyserve.toml", "hardware =", "# ", "facts.hardware: missing"),
         ("frameworks/toyserve.toml", "nvidia-ada", "nvidia-adda", "unknown platform 'nvidia-adda'"),
+        ("frameworks/toyserve.toml", "{tp}", "{shards}", "launch: unknown placeholder 'shards'"),
+        ("frameworks/toyserve.toml", "= 256", "= 0", "max_sequences: "),
         ("hardware.toml", "{ value = 7000 }", "7000", "toy-48: price_usd: must be a table"),
     ],
 )

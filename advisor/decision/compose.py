@@ -26,7 +26,7 @@ class Weights(NamedTuple):
 
 def _weights(deployment: Deployment, ready_model: str | None) -> Weights:
     """A GGUF file's whole folder is mounted, as a large model comes in several files."""
-    is_gguf = "GGUF" in deployment.framework.weights
+    is_gguf = deployment.framework.loads_gguf
     if ready_model is None:
         if is_gguf:
             name = variable("MODEL_FILE", "the name of the GGUF file in MODEL_DIR")

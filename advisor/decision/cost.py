@@ -227,10 +227,8 @@ def _power(
         serving_devices = (placement.devices - rented) * placement.serving / placement.replicas
         at_work = serving_devices * terms.demand.busy_share(in_flight)
         tdps.append(housed * (idle + busy * _host_share(terms, device)) + at_work * (busy - idle))
-    tdp, tariff, pue = (
-        _tdp(terms, device),
-        *map(terms.assumptions.__getitem__, ("electricity_usd_per_kwh", "pue")),
-    )
+    tdp = _tdp(terms, device)
+    tariff, pue = terms.assumptions["electricity_usd_per_kwh"], terms.assumptions["pue"]
     usd = _over_years(terms, tdps) * tdp.known / 1000 * HOURS_PER_YEAR * tariff.known
     formula = "{:,} x {} switched on, of which {:,.1f} are at work on average; at {}"
     parts, doubt = (holdings[-1].housed, tdp, at_work, tariff), _listed(terms, "power")
@@ -262,10 +260,8 @@ def _porting(terms: Terms, device: Device, sized: Sized) -> Line:
     weeks = terms.porting_weeks(sized.deployment.framework, device)
     if not weeks.known:
         return Line(0, "this stack already runs")
-    usd, wage = (
-        weeks.known * _engineer_usd_per_year(terms) / WEEKS_PER_YEAR,
-        terms.assumptions["wage_usd_per_year"],
-    )
+    usd = weeks.known * _engineer_usd_per_year(terms) / WEEKS_PER_YEAR
+    wage = terms.assumptions["wage_usd_per_year"]
     formula = "{} at {} a year, with overhead ({})"
     return Line(usd, formula, (weeks, wage, weeks.formula), Doubt("porting", round(weeks.factor, 1)))
 

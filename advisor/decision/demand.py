@@ -22,6 +22,10 @@ class Demand:
     horizon_years: float
 
     @property
+    def horizon_months(self) -> float:
+        return 12 * self.horizon_years
+
+    @property
     def growth(self) -> float:
         """The load at the horizon's end, over today's."""
         return float((1 + self.growth_per_year) ** self.horizon_years)

@@ -75,7 +75,7 @@ def interval(values: Floats) -> list[float]:
 def draws_of(standing: Standing, response: Response, step: float) -> Draws:
     """Fleets are priced at slownesses `step` apart."""
     framework, hardware = standing.pair
-    slowness, shares = slowness_draws(standing.framework.engine, hardware), standing.terms.shares
+    slowness, shares = slowness_draws(*standing.engine_pair), standing.terms.shares
     reach = round(FARTHEST / step)
     counts, fleet_of_node = np.unique(
         response.serving_at(step * np.arange(-reach, reach + 1.0)), return_inverse=True
@@ -111,6 +111,7 @@ def _staff_points(standing: Standing) -> Floats:
 
 
 def _tco_points(scored_usd: Floats, standing: Standing) -> Floats:
+    """`points_against` for arrays. That one is kept free of NumPy, as sweeps call it so often."""
     doublings = np.log2(np.maximum(scored_usd, 1e-9) / standing.yardstick_usd)
     return np.clip(50 - POINTS_PER_DOUBLING * doublings, 0, 100)
 

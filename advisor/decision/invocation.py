@@ -11,6 +11,7 @@ from functools import cache
 from string import Formatter
 from typing import NamedTuple
 
+from advisor.domain.base import unknown_name
 from advisor.domain.framework import Launch
 
 Values = Mapping[str, str | float | None]
@@ -49,8 +50,14 @@ def _placeholders(template: str) -> tuple[str, ...]:
     return tuple(name for _, name, _, _ in Formatter().parse(template) if name)
 
 
+def _value(name: str, values: Values) -> str | float | None:
+    if name not in values:
+        raise unknown_name("placeholder", name, values)
+    return values[name]
+
+
 def _is_complete(template: str, values: Values) -> bool:
-    return all(values[name] is not None for name in _placeholders(template))
+    return all(_value(name, values) is not None for name in _placeholders(template))
 
 
 def filled(templates: Iterable[str], values: Values) -> list[str]:
@@ -71,7 +78,8 @@ def invocation(launch: Launch, values: Values) -> Invocation:
 
 
 def _json(placeholders: dict[str, str], values: Values) -> str:
-    return json.dumps({key: values[name] for key, name in placeholders.items() if values[name] is not None})
+    found = {key: _value(name, values) for key, name in placeholders.items()}
+    return json.dumps({key: value for key, value in found.items() if value is not None})
 
 
 def shell_command(program: str, call: Invocation) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from advisor.decision.compose import LOOPBACK, containerised
 from advisor.decision.invocation import Values, filled, invocation, literal, shell_command, variable
+from advisor.domain.base import faults_in
 from advisor.domain.figure_text import counted
 from advisor.domain.framework import Launch
 from advisor.domain.launch import LaunchPlan
@@ -26,7 +27,7 @@ def _ready_model(deployment: Deployment, is_offline: bool) -> str | None:
     if launch is None or not (deployment.precision == model.precision or is_sixteen_bit):
         return None
     if model.path and model.path.lower().endswith(".gguf"):
-        return model.path if "GGUF" in deployment.framework.weights else None
+        return model.path if deployment.framework.loads_gguf else None
     hub_id = None if is_offline else model.hub_id
     return (model.path or hub_id) if launch.loads_hub_id else None
 
@@ -82,13 +83,12 @@ def _setting_values(deployment: Deployment, launch: Launch, must_have: MustHaves
         "if_offline": must_have.offline,
         "if_lora": must_have.lora,
     }
-    lacks_bf16 = device.platform.id == "nvidia-turing"
     return {
         "model": literal(model) if model else variable("MODEL", "the weights"),
         "host": LOOPBACK,
         "port": launch.port,
         "files_dir": FILES_DIR,
-        "dtype": DTYPES.get("fp16" if lacks_bf16 else deployment.precision),
+        "dtype": DTYPES.get("fp16" if device.platform.lacks_bf16 else deployment.precision),
         "kv": launch.kv_names.get(deployment.kv_precision),
         "device": launch.device_names.get(device.platform.kind),
         "tool_parser": TOOL_PARSER if must_have.tool_calling else None,
@@ -119,13 +119,14 @@ def launch_plan(
         **_sizing_values(deployment, context_tokens, max_sequences, clients),
         **_setting_values(deployment, launch, must_have),
     }
-    boxed = containerised(deployment, launch, values, _ready_model(deployment, must_have.offline))
-    if launch.program:
-        command: str | None = shell_command(launch.program, invocation(launch, values))
-    else:
-        command = boxed.docker_command() if boxed else None
-    compose_file = boxed.compose_file() if boxed and values["if_one_server"] is not None else None
-    notes += [*filled(launch.notes, values), *_notes(deployment, launch, must_have)]
+    with faults_in(f"data/frameworks/{deployment.framework.id}.toml: launch"):
+        boxed = containerised(deployment, launch, values, _ready_model(deployment, must_have.offline))
+        if launch.program:
+            command: str | None = shell_command(launch.program, invocation(launch, values))
+        else:
+            command = boxed.docker_command() if boxed else None
+        compose_file = boxed.compose_file() if boxed and values["if_one_server"] is not None else None
+        notes += [*filled(launch.notes, values), *_notes(deployment, launch, must_have)]
     return LaunchPlan(command=command, preparation=to_prepare, compose_file=compose_file, notes=tuple(notes))
 
 

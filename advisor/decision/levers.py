@@ -13,6 +13,7 @@ from advisor.decision.scores import weighted
 from advisor.decision.sizer import Sized
 from advisor.decision.sizing import sizing_slowness
 from advisor.decision.standings import Case, Standing, judged, standing_of
+from advisor.decision.standings import best_on_each_device as best_on_each_device
 from advisor.decision.terms import Terms
 from advisor.domain.figure import Figure, assumed, estimated
 from advisor.domain.figure_text import to_digits
@@ -100,13 +101,6 @@ def assumption_levers(rivals: Sequence[Standing]) -> Iterator[Lever]:
             yield Lever(default_assumptions()[key].label, kind, now, cache(partial(totals, key)), steps=steps)
 
 
-def best_on_each_device(standings: Sequence[Standing]) -> list[Standing]:
-    best: dict[str, Standing] = {}
-    for each in standings:
-        best.setdefault(each.site.device.id, each)
-    return list(best.values())
-
-
 def price_levers(rivals: Sequence[Standing]) -> Iterator[Lever]:
     def totals(device_id: str, factor: float) -> Totals:
         return totals_of(
@@ -176,7 +170,7 @@ def totals_at_speed(
     """If the estimate for one engine on one device lay at an end of its interval, and were sized as usual."""
     totals = totals_of(rivals)
     for each, response in zip(rivals, responses, strict=True):
-        if (each.framework.engine, each.site.device.id) != (moved.framework.engine, moved.site.device.id):
+        if each.engine_pair != moved.engine_pair:
             continue
         sized_for = sizing_slowness(each.sized.question)
         before, after = response.performance_at(np.array([sized_for, sized_for + shift]))

@@ -47,7 +47,7 @@ def _steps(origin: Stack | None, target: Stack) -> list[str]:
 
 
 def _format(framework: Framework) -> str:
-    return "GGUF" if "GGUF" in framework.weights else framework.weights
+    return "GGUF" if framework.loads_gguf else framework.weights
 
 
 def _weeks(weeks: float, formula: str) -> Figure:

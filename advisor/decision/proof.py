@@ -1,82 +1,24 @@
-"""What to do next: the probe to run, a proof of concept, and when to decide again."""
+"""What to do next: a proof of concept, and when to decide again."""
 
 import math
-import shlex
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
+from advisor.decision.probe_advice import probe_advice as probe_advice
 from advisor.decision.question import Question
 from advisor.decision.standings import Standing
 from advisor.domain.figure import assumed, estimated
 from advisor.domain.figure_text import capitalised, listed, number_text, to_digits
-from advisor.domain.outlook import Flip, Gate, ProbeAdvice
+from advisor.domain.outlook import Flip, Gate
 from advisor.domain.precision import SIXTEEN_BIT, WEIGHT_FORMATS
 from advisor.domain.recommendation import Option
 from advisor.domain.sentence import Sentence
 
-MOST_CLIENTS = 1024
-OPENVINO_DEVICES = {"cpu": "CPU", "gpu": "GPU", "igpu": "GPU", "npu": "NPU"}
 # Assumptions.
 QUALITY_PROMPTS = 300
 QUALITY_LOSS = assumed(2, "%")
 HIT_SHARE_SLACK = 0.05
 TRIAL_MINUTES = 30
 FLIPS_WATCHED = 2
-
-
-def probe_advice(standing: Standing, option: Option, switch_chance: float) -> ProbeAdvice | None:
-    """None for a library that no probe drives."""
-    question, launch, engine = (
-        standing.sized.question,
-        standing.framework.launch,
-        standing.framework.probe,
-    )
-    if option.pp > 1 or option.kv_precision not in SIXTEEN_BIT:
-        engine = None if launch else engine  # its own probe would start another layout
-    if not (engine or launch):
-        return None
-    model, known_as = question.model, question.model.path or question.model.hub_id
-    steps, named = [], shlex.quote(known_as or "")
-    if not known_as or (option.preparation and engine != "openvino"):
-        named = '"$MODEL"'
-        steps.append(f"Set MODEL to {standing.framework.weights} of {model.name} in {option.precision}.")
-    if not engine and launch and launch.names_model:
-        named = '"$NAME"'
-        steps.append("Set NAME to the name under which the server lists the model.")
-    flags = {"--model-id": known_as} if known_as and named.startswith('"$') else {}
-    flags |= _probe_flags(question, option, engine)
-    start = engine or f"endpoint --url http://127.0.0.1:{launch and launch.port} --model"
-    chance = "that its measured speed makes another option than the first the better bet"
-    return ProbeAdvice(
-        framework=option.framework,
-        hardware=option.hardware,
-        name=standing.name,
-        switch_chance=estimated(round(100 * switch_chance), "%", chance),
-        start_first=None if engine else option.launch_command,
-        preparation=" ".join(steps) or None,
-        command=f"advisor probe {start} {named} {shlex.join(chain.from_iterable(flags.items()))}",
-    )
-
-
-def _probe_flags(question: Question, option: Option, engine: str | None) -> dict[str, str]:
-    """One stream, the batch that a replica holds at the peak, and twice that."""
-    usual = min(max(1, round(option.requests_in_flight)), MOST_CLIENTS // 2)
-    levels = [1] if question.workload.clients == 1 else sorted({1, usual, 2 * usual})
-    flags = {
-        "--framework": None if engine else option.framework,
-        "--hardware": option.hardware,
-        "--precision": None
-        if engine in ("llama.cpp", "ollama")
-        else option.precision,  # theirs is the file's
-        "--tp": option.tp if engine in ("vllm", None) else None,
-        "--pp": None if engine or option.pp == 1 else option.pp,
-        "--devices": None if engine else option.tp * option.pp,
-        "--device": OPENVINO_DEVICES[option.hardware_kind] if engine == "openvino" else None,
-        "--concurrency": ",".join(map(str, levels)),
-        "--input-tokens": question.traffic.mean_input_tokens,
-        "--output-tokens": question.traffic.mean_output_tokens,
-    }
-    return {flag: str(value) for flag, value in flags.items() if value}
 
 
 def gates(standing: Standing, option: Option, hit_share: float | None) -> Iterator[Gate]:
@@ -173,27 +115,17 @@ def _quote_gate(option: Option) -> Iterator[Gate]:
         return
     listed_usd = option.cost_lines["Rent"] if option.devices_rented else option.purchase_usd
     what = "the rent over the horizon" if option.devices_rented else "the devices and their hosts"
-    if listed_usd.value is None:
-        yield Gate(
-            name="Price",
-            test=f"Get a quote for {what}.",
-            passes="With it typed in, it still ranks first",
-            fails="It does not",
-        )
-    else:
-        yield Gate(
-            name="Price",
-            test=f"Get a quote for {what}.",
-            passes=Sentence("At most ", listed_usd),
-            fails="More: type it in, and rank again",
-        )
+    passes, fails = "With it typed in, it still ranks first", "It does not"
+    if listed_usd.value is not None:
+        passes, fails = Sentence("At most ", listed_usd), "More: type it in, and rank again"
+    yield Gate(name="Price", test=f"Get a quote for {what}.", passes=passes, fails=fails)
 
 
 def reopen_when(standing: Standing, option: Option, flips: Sequence[Flip]) -> Iterator[str]:
     question = standing.sized.question
     traffic, sized_for = question.traffic, question.load * standing.sized.sized_headroom
     most = estimated(
-        math.floor(sized_for) if question.workload.clients else to_digits(sized_for, 3),
+        question.shown_limit(sized_for),
         question.load_unit,
         "the most load within the SLO, with the margin that the fleet was sized for",
         option.max_load.sources,

@@ -7,13 +7,13 @@ from advisor.catalog.frameworks import find_framework
 from advisor.catalog.hardware import find_device
 from advisor.catalog.models.lookup import find_model
 from advisor.decision.nearest import Target, nearest_of_engine
-from advisor.decision.question import Support
+from advisor.decision.support import Support
 from advisor.domain.base import InputError, faults_in
 from advisor.domain.framework import Framework
 from advisor.domain.hardware import Device
 from advisor.domain.measurement import Measurement
 from advisor.domain.model import Model, check_weight_bytes
-from advisor.domain.scenario import Query
+from advisor.domain.query import Query
 from advisor.performance.calibration import Calibration
 from advisor.performance.ceiling import Load
 from advisor.performance.deployment import Deployment, usual_kv_precision

@@ -1,17 +1,14 @@
 """What sizing asks about one workload, with every name resolved. No price or weight enters it."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from advisor.catalog.frameworks import frameworks
-from advisor.catalog.hardware import measured_device
 from advisor.decision.placement import Reliability, Stock
-from advisor.domain.framework import Framework
+from advisor.decision.support import Support as Support
+from advisor.domain.figure_text import to_digits
 from advisor.domain.hardware import Device
 from advisor.domain.model import Model
-from advisor.domain.precision import WEIGHT_FORMATS
 from advisor.domain.scenario import Ownership, Workload
 from advisor.domain.trace import Trace
 from advisor.domain.units import HOURS_PER_YEAR
@@ -36,34 +33,6 @@ def site_of(device: Device, ownership: Ownership) -> Site:
     per_server = ownership.devices_per_server or device.devices_per_server
     stock = Stock(per_server, device.sold_as == "baseboard", can_add=ownership.device_limit is None)
     return Site(device, stock.owning(ownership.owned or 0), ownership.owned or 0, ownership.usd_per_hour)
-
-
-class Support:
-    """What runs where: a framework's documents, and published runs where those are silent."""
-
-    def __init__(self, runs_seen: Iterable[tuple[str, str, str]]) -> None:
-        self._proven: dict[tuple[str, str], set[str]] = {}
-        gguf = {name for name, weight_format in WEIGHT_FORMATS.items() if weight_format.is_gguf}
-        # OpenVINO reads Q8_0 and fails on some Q4_K_M files, so one type proves no other.
-        choosy = {key for key, each in frameworks().items() if each.engine == "openvino"}
-        for framework_id, hardware_id, precision in runs_seen:
-            # A run on hardware outside the catalogue proves support on that hardware alone.
-            scope = self._scope(device) if (device := measured_device(hardware_id)) else hardware_id
-            reads_any_gguf = precision in gguf and framework_id not in choosy
-            proven = self._proven.setdefault((framework_id, scope), set())
-            proven |= gguf | {"bf16", "fp16", "mxfp4"} if reads_any_gguf else {precision}
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Support) and self._proven == other._proven
-
-    @staticmethod
-    def _scope(device: Device) -> str:
-        return "cpu" if device.platform.kind == "cpu" else device.platform.id
-
-    def precisions(self, framework: Framework, device: Device) -> set[str]:
-        scopes = (self._scope(device), device.evidence_id)
-        proven = {name for scope in scopes for name in self._proven.get((framework.id, scope), ())}
-        return framework.documented_precisions(device.platform.id) | (proven & WEIGHT_FORMATS.keys())
 
 
 @dataclass(frozen=True)
@@ -96,6 +65,10 @@ class Question:
     @property
     def load_unit(self) -> str:
         return load_unit(self.workload)
+
+    def shown_limit(self, load: float) -> float:
+        """Clients are whole, and a rate has three digits."""
+        return math.floor(load) if self.workload.clients else to_digits(load, 3)
 
     def with_workload(self, **changes: object) -> "Question":
         return replace(self, workload=self.workload.model_copy(update=changes))

@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 
 from advisor.decision.draws import DRAWS, Draws
-from advisor.domain.outlook import Doubt
+from advisor.domain.outlook import DoubtKind
 from advisor.performance.scheduler import Floats
 
 CLEAR_LEAD_CHANCE = 0.8  # an assumption
@@ -35,12 +35,12 @@ def lead_chance(first: Draws, other: Draws) -> float:
     return float(ahead / (ahead + behind)) if ahead + behind else 0.5
 
 
-def doubts_between(first: Draws, other: Draws) -> tuple[Doubt, ...]:
+def doubts_between(first: Draws, other: Draws) -> tuple[DoubtKind, ...]:
     """What blurs the gap between two options, largest first."""
     both_work = ~np.isnan(first.total + other.total)
     if np.mean(np.isnan(first.total) != np.isnan(other.total)) > NOTABLE_SHARE or not both_work.any():
         return ("speed",)
-    kinds: tuple[Doubt, ...] = get_args(Doubt)
+    kinds: tuple[DoubtKind, ...] = get_args(DoubtKind)
     variances = {kind: float(np.var((first.parts[kind] - other.parts[kind])[both_work])) for kind in kinds}
     notable = [kind for kind in kinds if variances[kind] >= NOTABLE_SHARE * sum(variances.values())]
     return tuple(sorted(notable, key=variances.__getitem__, reverse=True))

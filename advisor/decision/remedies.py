@@ -11,7 +11,7 @@ from advisor.decision.question import Site, scaled_load, site_of
 from advisor.decision.relaxation import least_relaxations
 from advisor.decision.search import rounded
 from advisor.decision.sizer import sizer_for
-from advisor.decision.standings import LIMITS, Case, Standing, contest
+from advisor.decision.standings import LIMITS, Case, Standing, best_on_each_device, contest
 from advisor.decision.terms import Spent
 from advisor.decision.unverified import unverified
 from advisor.domain.figure import estimated
@@ -35,11 +35,8 @@ def binding_limit(rejections: Sequence[Rejection], slo: Slo) -> Rejection:
     def distance(rejection: Rejection) -> tuple[int, float, bool]:
         ttft, tpot = rejection.best_ttft_ms, rejection.best_tpot_ms
         miss = overshoot(ttft.known, tpot.known, slo) if ttft and tpot else rejection.needs
-        return (
-            rejection.distance,
-            miss or math.inf,
-            rejection.framework != rejection.engine,
-        )  # before its packagings
+        is_packaging = rejection.framework != rejection.engine
+        return rejection.distance, miss or math.inf, is_packaging
 
     return min(rejections, key=distance)
 
@@ -206,11 +203,9 @@ def _other_hardware(case: Case) -> Iterator[str]:
         other = replace(
             case, sites=tuple(site for site in catalogue_sites(market) if site.device.id not in tried)
         )
-        by_hardware: dict[str, Standing] = {}
-        for each in _by_cost(other):
-            if each.bill.total_usd is not None or not case.terms.must_have.has_budget:
-                by_hardware.setdefault(each.site.device.id, each)
-        for each in list(by_hardware.values())[:ALTERNATIVES_SHOWN]:
+        has_budget = case.terms.must_have.has_budget
+        allowed = [each for each in _by_cost(other) if each.bill.total_usd is not None or not has_budget]
+        for each in best_on_each_device(allowed)[:ALTERNATIVES_SHOWN]:
             yield Sentence("Use other hardware: ", _summary(other, each), ".")
-        if by_hardware:
+        if allowed:
             return

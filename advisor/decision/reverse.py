@@ -13,7 +13,6 @@ from advisor.decision.sizer import unpriced
 from advisor.decision.sizing import most_load_scale, most_replicas, sizing_slowness
 from advisor.decision.standings import Case, Standing
 from advisor.domain.figure import Figure, estimated
-from advisor.domain.figure_text import to_digits
 from advisor.domain.framework import Framework
 from advisor.domain.outlook import Capacity
 from advisor.domain.recommendation import Rejection
@@ -35,9 +34,8 @@ def owned_capacity(
     by_id, found = {each.id: each for each in case.frameworks}, []
     for site in [each for each in case.sites if each.owned][:KINDS_ASKED]:
         whole = unpriced(replace(site, stock=replace(site.stock.emptied.owning(site.owned), can_add=False)))
-        for key in [framework for framework, hardware in pairs if hardware == site.device.id][
-            :FRAMEWORKS_ASKED
-        ]:
+        on_it = [framework for framework, hardware in pairs if hardware == site.device.id]
+        for key in on_it[:FRAMEWORKS_ASKED]:
             work = partial(_capacity, case.question, whole, by_id[key])
             found.append(case.sizer.remembered(("capacity", whole, key), work))
     return [each for each in found if each]
@@ -61,8 +59,7 @@ def _capacity(question: Question, site: Site, framework: Framework) -> Capacity 
     (simulator, serving), deployment = best, best[0].deployment
     placement = place(serving, deployment.devices, site.stock, question.reliability)
     load = most_load(simulator, serving, scale, speed_sources(simulator))
-    cautious = question.load * most_load_scale(simulator, serving, slowness)
-    cautious = math.floor(cautious) if question.workload.clients else to_digits(cautious, 3)
+    cautious = question.shown_limit(question.load * most_load_scale(simulator, serving, slowness))
     requests_per_s, users = _both_ways(question, load, simulator, serving, scale)
     return Capacity(
         framework=framework.id,

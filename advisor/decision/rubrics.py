@@ -1,6 +1,5 @@
 """The lock-in and operations scores. Their scales are fixed, so no option can move another's score."""
 
-import math
 import re
 from functools import lru_cache
 from typing import NamedTuple
@@ -35,9 +34,7 @@ class Finding(NamedTuple):
 
 def assess(framework: Framework, device: Device, devices: int, replica_devices: int, needs: Needs) -> Rubric:
     """`devices` are all those in use, spares included."""
-    nodes, replica_nodes = (
-        math.ceil(count / device.devices_per_server) for count in (devices, replica_devices)
-    )
+    nodes, replica_nodes = device.servers_for(devices), device.servers_for(replica_devices)
     lock_in, lock_in_lines, leaving = _lock_in(framework.id, device.platform, device.market, needs.planned)
     ops_cost, ops_lines = _operations(framework.id, device.market, nodes, replica_nodes, needs.team)
     return Rubric(lines=lock_in_lines + ops_lines, lock_in=lock_in, ops_cost=ops_cost, leaving_weeks=leaving)

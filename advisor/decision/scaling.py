@@ -36,7 +36,7 @@ def _compared(question: Question, simulators: list[Simulator], carrier: int) -> 
             Layout(
                 tp=deployment.tp,
                 pp=deployment.pp,
-                servers=math.ceil(deployment.devices / deployment.device.devices_per_server),
+                servers=deployment.device.servers_for(deployment.devices),
                 ttft_ms=latency([each.ttft_ms for each in alone], formula, load.sources),
                 tpot_ms=latency([each.tpot_ms for each in alone], formula, load.sources),
                 speedup=layout_ratio(

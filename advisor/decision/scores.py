@@ -45,6 +45,11 @@ def points_against(amount: float, yardstick: float) -> float:
     return min(max(50 - POINTS_PER_DOUBLING * doublings, 0), 100)
 
 
+def amount_at(points: float, yardstick: float) -> float:
+    """The inverse of `points_against`."""
+    return float(yardstick * 2 ** ((50 - points) / POINTS_PER_DOUBLING))
+
+
 def performance_points(question: Question, alone: Outcome, devices_needed: float) -> float:
     """Half for speed, as the SLO's share that one request alone leaves; half for needing few devices."""
     slo = question.workload.slo

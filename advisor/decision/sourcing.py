@@ -7,13 +7,19 @@ from dataclasses import replace
 from advisor.catalog.hosted import PRICES_AS_OF, SOURCE, hosted_prices
 from advisor.decision.cost import PURCHASE
 from advisor.decision.draws import draws_of
-from advisor.decision.levers import best_on_each_device
 from advisor.decision.options import million_output_tokens, per_million_tokens, services_of, tco_figure
 from advisor.decision.rent import providers_of
 from advisor.decision.response import STEP, Response
 from advisor.decision.sizer import Sizer
 from advisor.decision.sizing import MAX_REPLICAS
-from advisor.decision.standings import Standing, best_priced, priced, standing_of, tco_or_inf
+from advisor.decision.standings import (
+    Standing,
+    best_on_each_device,
+    best_priced,
+    priced,
+    standing_of,
+    tco_or_inf,
+)
 from advisor.decision.thresholds import payback_months
 from advisor.domain.figure import Figure, estimated, unknown
 from advisor.domain.figure_text import counted, to_digits
@@ -38,7 +44,7 @@ def sourcing(sizer: Sizer, standings: Sequence[Standing]) -> Sourcing:
         ways += _other_hardware(standings, rented)
     services = services_of(sizer, [each for each, _ in ways])
     api = _hosted(first)
-    months, api_usd, usd = 12 * terms.demand.horizon_years, api.tco_usd.value, first.bill.total_usd
+    months, api_usd, usd = terms.demand.horizon_months, api.tco_usd.value, first.bill.total_usd
     work_usd = first.bill.work_usd
     own_and_rent = [
         _way(each, text + _layout_text(each, first), service.response, api)
@@ -171,7 +177,7 @@ def _break_even(standing: Standing, api_usd: float) -> Figure:
         if (usd := fleet.bill.total_usd) is None:
             return unknown(VOLUME_UNIT, f"it would take more devices, and {fleet.bill.missing_price}")
         if usd <= api_usd * scale * 1.001:
-            volume = scale * million_output_tokens(standing) / (12 * terms.demand.horizon_years)
+            volume = scale * million_output_tokens(standing) / terms.demand.horizon_months
             formula = (
                 "the least mean volume at which it costs no more than the API, "
                 f"on {fleet.placement.devices:,} devices"

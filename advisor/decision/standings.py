@@ -1,7 +1,7 @@
 """Prices, filters and scores the sized pairs. This is cheap, so sweeps and plans repeat it freely."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -60,6 +60,11 @@ class Standing:
     @property
     def pair(self) -> tuple[str, str]:
         return self.framework.id, self.site.device.id
+
+    @property
+    def engine_pair(self) -> tuple[str, str]:
+        """Options with the same one share their error of speed."""
+        return self.framework.engine, self.site.device.id
 
     @property
     def name(self) -> str:
@@ -164,6 +169,13 @@ def ordered(standings: Iterable[Standing]) -> list[Standing]:
         return -each.total, tco_or_inf(each), -sum(each.points.values())
 
     return sorted(standings, key=key)
+
+
+def best_on_each_device(standings: Sequence[Standing]) -> list[Standing]:
+    best: dict[str, Standing] = {}
+    for each in standings:
+        best.setdefault(each.site.device.id, each)
+    return list(best.values())
 
 
 def contest(case: Case) -> tuple[list[Standing], list[Rejection]]:

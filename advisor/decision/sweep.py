@@ -147,7 +147,7 @@ def sweep(
 
 def _speed_swings(rivals: Sequence[Standing], responses: Sequence[Response]) -> Iterator[Swing]:
     first = rivals[0]
-    others = [e for e in rivals if (e.framework.engine, e.pair[1]) != (first.framework.engine, first.pair[1])]
+    others = [each for each in rivals if each.engine_pair != first.engine_pair]
     for moved in (first, *others[:1]):
         slow, fast = (
             lead_of(first.name, levers.totals_at_speed(rivals, responses, moved, end)) for end in (1, -1)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from advisor.decision.cost import PORTING, PURCHASE, RUNNING
-from advisor.decision.scores import POINTS_PER_DOUBLING
+from advisor.decision.scores import amount_at
 from advisor.decision.search import rounded
 from advisor.decision.standings import LIMITS, Standing, priced
 from advisor.domain.figure import Figure, assumed, estimated, unknown
@@ -26,7 +26,7 @@ def payback_months(standing: Standing, baseline: Standing) -> Figure:
     up_front_usd, saving_usd = known[0] - known[1], known[3] - known[2]
     if saving_usd < 0 or (saving_usd == 0 and up_front_usd > 0):
         return unknown("months", "never: it costs no less to run")
-    months = 12 * standing.terms.demand.horizon_years * up_front_usd / saving_usd if up_front_usd > 0 else 0.0
+    months = standing.terms.demand.horizon_months * up_front_usd / saving_usd if up_front_usd > 0 else 0.0
     return estimated(to_digits(months, 2), "months", "the further purchase and porting / the monthly saving")
 
 
@@ -40,7 +40,7 @@ def winning_price(unpriced: Standing, best_priced: Standing) -> Figure | None:
         return unknown(unit, "at any price")
     # Scores are kept to a tenth of a point.
     points = (best_priced.total - unpriced.total) / share + 0.1 if share else math.inf
-    most_usd = unpriced.yardstick_usd * 2 ** ((50 - points) / POINTS_PER_DOUBLING)
+    most_usd = amount_at(points, unpriced.yardstick_usd)
     price = min(_prices_at_limits(unpriced, most_usd)) if points <= 100 else 0
     if price <= 0:
         return unknown(unit, NO_PRICE_WINS)

@@ -75,15 +75,19 @@ class Framework(Record):
     support_notes: dict[str, str] = Field(default_factory=dict)
     kv_precisions: tuple[KvPrecision, ...] = ()  # beyond 16-bit
     parallelism: tuple[Literal["tensor", "pipeline", "layer_split"], ...] = ()
-    max_sequences: int
+    max_sequences: int = Field(ge=1)
     reserves_full_context: bool = False  # fixed slots, where others page their cache
     frees_window_cache: bool = False  # False also where it is not known
     compresses_embeddings: bool = False
+    reads_some_gguf: bool = False  # so a run of one GGUF type proves no other
     licence_per_gpu: bool = False
     architectures: Architectures | None = None
     architectures_of: str | None = None  # the framework inside it, whose list counts instead
     launch: Launch | None = None  # None for a library
     probe: str | None = None  # the `advisor probe` that starts it; others are probed as an endpoint
+    probe_options: tuple[Literal["precision", "tp", "device"], ...] = ("precision",)  # that it takes
+    probe_converts: bool = False  # it makes its own weights from the published ones
+    plugin_on: dict[str, str] = Field(default_factory=dict)  # by platform: what a claim means by its name
     on_class: dict[str, dict[str, Any]] = Field(default_factory=dict)  # fields that differ by hardware class
     facts: dict[str, Fact]  # an absent fact is not sourced; it does not mean "no"
 
@@ -93,6 +97,10 @@ class Framework(Record):
 
     def fact(self, attribute: str) -> str | None:
         return self.facts[attribute].value if attribute in self.facts else None
+
+    @property
+    def loads_gguf(self) -> bool:
+        return "GGUF" in self.weights
 
     @property
     def splits_layers(self) -> bool:

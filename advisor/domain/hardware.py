@@ -1,5 +1,6 @@
 """A device that runs a model: one GPU, accelerator, CPU socket or system on a chip."""
 
+import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -26,6 +27,7 @@ class Platform(Record):
     kind: DeviceKind
     hardware_class: str
     has_fp8_units: bool = False
+    lacks_bf16: bool = False  # engines are then started in FP16
     # Where a device has no matrix peak, these set the scale that the fit starts from. None is a ceiling.
     matrix_over_vector: float = 4
     assumed_tflops: float | None = None
@@ -80,6 +82,9 @@ class Device(Record):
         if self.market == "desktop":
             return 4 if self.sold_as == "card" else 1
         return 2 if self.sold_as == "socket" else 8
+
+    def servers_for(self, devices: int) -> int:
+        return math.ceil(devices / self.devices_per_server)
 
     @property
     def is_lone_chip(self) -> bool:

@@ -6,7 +6,7 @@ from advisor.domain.base import Record
 from advisor.domain.figure import Figure
 from advisor.domain.sentence import Prose
 
-Doubt = Literal["speed", "prices", "facts", "judgement"]
+DoubtKind = Literal["speed", "prices", "facts", "judgement"]
 InputKind = Literal["weight", "price", "load", "assumption"]
 
 
@@ -63,7 +63,7 @@ class Sureness(Record):
     swings: tuple[Swing, ...]  # widest first
     flips: tuple[Flip, ...]  # nearest first
     decided_by_assumptions: tuple[str, ...]
-    tie_breakers: tuple[Doubt, ...]  # what most blurs the first and its closest rival, largest first
+    tie_breakers: tuple[DoubtKind, ...]  # what most blurs the first and its closest rival, largest first
     rival: str | None
     probe: ProbeAdvice | None
 

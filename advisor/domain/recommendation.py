@@ -38,7 +38,7 @@ class Layout(Record):
     tpot_ms: Figure
     speedup: Figure
     max_load_per_device: Figure
-    efficiency: Figure  # against the smallest layout that holds the SLO throughout its speed interval
+    efficiency: Figure  # against the option's own layout
 
 
 class Option(Record):
@@ -97,9 +97,7 @@ class Option(Record):
     winning_price: Figure | None = None  # of one device, where its price is unknown
     payback_months: Figure | None = None  # against the current stack
     nearest_runs: tuple[Measurement, ...] = ()
-    time_shares: dict[str, Figure] = Field(
-        default_factory=dict
-    )  # of the time per output token, largest first
+    time_shares: dict[str, Figure] = Field(default_factory=dict)  # of TPOT, largest first
     scaling: tuple[Layout, ...] = ()  # for the leaders, as is the profile
     profile: Profile | None = None
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from typer.main import get_command
 
+from advisor.catalog.frameworks import frameworks
 from advisor.catalog.scenarios import example_paths
 from advisor.cli.main import app
 from advisor.decision import sizer
@@ -301,3 +302,13 @@ def test_a_weight_of_zero_is_raised_until_it_flips(decide):
     flip = next(each for each in result(0).sureness.flips if each.input == "Weight of lock-in")
     winners = [name_of(result(weight).options[0]) for weight in (flip.at.value - 1, flip.at.value)]
     assert winners == ["TensorRT-LLM on H100 SXM", flip.winner]
+
+
+@pytest.mark.parametrize(("options", "probe"), [(("precision", "tp"), "vllm"), (("precision",), "endpoint")])
+def test_a_new_frameworks_probe_measures_the_layout_that_was_sized(decide, monkeypatch, options, probe):
+    new = frameworks()["vllm"].model_copy(update={"id": f"new-{probe}", "probe_options": options})
+    monkeypatch.setitem(frameworks(), new.id, new)
+    workload = {"model": "Qwen/Qwen3-32B", "slo": {"ttft_ms": 9000, "tpot_ms": 200}}
+    (result,) = decide({"id": "l40s"}, workload=workload, frameworks=[new.id]).workloads
+    command, tp = result.sureness.probe.command, result.options[0].tp
+    assert tp > 1 and command.startswith(f"advisor probe {probe} ") and f" --tp {tp} " in command

@@ -9,8 +9,9 @@ import pytest
 from advisor.catalog.assumptions import default_assumptions
 from advisor.catalog.scenarios import example_paths, read_scenario
 from advisor.decision.placement import Stock
-from advisor.decision.question import Question, Support
+from advisor.decision.question import Question
 from advisor.decision.sizing import Margin, size_fleet, sizing_slowness
+from advisor.decision.support import Support
 from advisor.performance.calibration import shipped_calibration
 
 CHAT = read_scenario(example_paths()["h100-chat"]).workloads[0]

@@ -8,7 +8,7 @@ from advisor.catalog.hardware import devices, evidence_machines
 from advisor.decision.audit.departures import departures, named_shape, shape_of
 from advisor.decision.audit.side import Side
 from advisor.decision.nearest import Target, distance
-from advisor.decision.question import Support
+from advisor.decision.support import Support
 from advisor.domain.base import InputError
 from advisor.domain.hardware import Device
 from advisor.domain.likeness import Matching, PairSummary

@@ -9,13 +9,13 @@ from advisor.catalog.frameworks import find_framework
 from advisor.catalog.hardware import find_device
 from advisor.catalog.models.lookup import find_model
 from advisor.decision.query import deployment_of, with_file_size
-from advisor.decision.question import Support
+from advisor.decision.support import Support
 from advisor.domain.base import faults_in
 from advisor.domain.claim import Conditions
 from advisor.domain.framework import Framework
 from advisor.domain.hardware import Device
 from advisor.domain.model import Model
-from advisor.domain.scenario import Query
+from advisor.domain.query import Query
 from advisor.performance.calibration import Calibration
 from advisor.performance.ceiling import Ceiling, Load
 from advisor.performance.deployment import Deployment
@@ -108,6 +108,6 @@ def side_of(stated: Conditions, base_dir: Path | None = None) -> Side:
         device = None if stated.hardware is None else find_device(stated.hardware)
     with faults_in("framework"):
         framework = None if stated.framework is None else find_framework(stated.framework)
-    if framework and device and (framework.id, device.platform.id) == ("vllm", "intel-gaudi"):
-        framework = find_framework("vllm-gaudi")
+    if framework and device and (plugin := framework.plugin_on.get(device.platform.id)):
+        framework = find_framework(plugin)
     return Side(stated, model, device, framework)

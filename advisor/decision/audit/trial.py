@@ -9,7 +9,7 @@ import numpy as np
 from advisor.catalog.hardware import measured_device
 from advisor.decision.audit.grounds import Grounds
 from advisor.decision.audit.published import audit_run
-from advisor.decision.question import Support
+from advisor.decision.support import Support
 from advisor.domain.accuracy import Score
 from advisor.domain.claim import CAUGHT, PASSED, Verdict
 from advisor.domain.figure_text import counted

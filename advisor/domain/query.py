@@ -1,0 +1,3 @@
+"""The query of `advisor estimate`, whose conditions a claim shares."""
+
+from advisor.domain.scenario import Query as Query
