@@ -9,7 +9,7 @@ from advisor.catalog.claims import shipped_claims
 from advisor.decision.audit.grounds import Grounds
 from advisor.decision.audit.published import vendor_standings
 from advisor.decision.audit.verdict import audit
-from advisor.decision.question import Support
+from advisor.decision.support import Support
 from advisor.domain.access import Right, may
 from advisor.domain.base import unknown_name
 from advisor.domain.claim import Audit, Claim, VendorStanding

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from advisor.decision.query import estimate_query
-from advisor.decision.question import Support
+from advisor.decision.support import Support
 from advisor.domain.likeness import RunFilter
-from advisor.domain.scenario import Query
+from advisor.domain.query import Query
 from advisor.evidence import queries
 from advisor.evidence.store import Store, store_path
 from advisor.services.batch import answers

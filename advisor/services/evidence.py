@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from advisor.catalog.frameworks import frameworks
 from advisor.catalog.hardware import devices, hardware_name, measured_device
-from advisor.decision.question import Support
+from advisor.decision.support import Support
 from advisor.domain.base import InputError, unknown_name
 from advisor.domain.likeness import ENGINE, LENGTHS, SPEED, STACK, HeadToHead, Matching, RunFilter
 from advisor.domain.measurement import Measurement

@@ -8,7 +8,7 @@ import tomli_w
 from advisor.catalog.frameworks import find_framework
 from advisor.catalog.hardware import find_device
 from advisor.catalog.models.lookup import find_model
-from advisor.decision.question import Support
+from advisor.decision.support import Support
 from advisor.domain.hardware import CustomDevice
 from advisor.domain.measurement import Measurement
 from advisor.performance.training_runs import opening_share_of

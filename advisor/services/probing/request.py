@@ -9,7 +9,8 @@ from advisor.catalog.files import utf8_text
 from advisor.catalog.spellings import listed_id, listed_ids
 from advisor.catalog.validation import validated
 from advisor.domain.base import InputError, Record, faults_in, unknown_name
-from advisor.domain.scenario import Name, Scenario, Workload
+from advisor.domain.scenario import Scenario, Workload
+from advisor.domain.terms import Name
 from probes.spec import Spec
 
 PROMPT_KEYS = ("prompt", "text", "content")
