@@ -14,8 +14,9 @@ from markdown_it import MarkdownIt
 from advisor.catalog.validation import validated
 from advisor.cli.main import app
 from advisor.domain.claim import Claimed
+from advisor.domain.query import Tuning
 from advisor.domain.recommendation import Option, WorkloadResult
-from advisor.domain.scenario import Scenario, Tuning
+from advisor.domain.scenario import Scenario
 from advisor.evidence.store import Store, store_path
 from advisor.services.recommend import recommend
 

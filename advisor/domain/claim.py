@@ -9,17 +9,9 @@ from advisor.domain.figure import Figure
 from advisor.domain.hardware import BandwidthGbS, DeviceKind
 from advisor.domain.measurement import METRIC_LABELS
 from advisor.domain.precision import Precision
-from advisor.domain.scenario import (
-    Clients,
-    Degree,
-    HardwareReference,
-    ModelReference,
-    Name,
-    Number,
-    PromptTokens,
-    ReplyTokens,
-    Tuning,
-)
+from advisor.domain.query import Degree, HardwareReference, PromptTokens, ReplyTokens, Tuning
+from advisor.domain.scenario import Clients, ModelReference
+from advisor.domain.terms import Name, Number
 
 # From the worst to the best: a claim with several figures gets the first that any of them has.
 Verdict = Literal["impossible", "unverifiable", "contradicted", "doubtful", "plausible", "supported"]

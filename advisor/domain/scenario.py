@@ -1,9 +1,8 @@
-"""The question that an architect asks, and the query of `advisor estimate`."""
+"""The question that an architect asks."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
-    AfterValidator,
     Discriminator,
     Field,
     Tag,
@@ -15,31 +14,35 @@ from pydantic import (
 from advisor.domain.base import Record
 from advisor.domain.hardware import BandwidthGbS, CustomDevice, Market, MemoryGib, PriceUsd
 from advisor.domain.limits import MOST_HARDWARE_ENTRIES, MOST_WORKLOADS
-from advisor.domain.measurement import Fp8Scaling
 from advisor.domain.model import ModelSize
 from advisor.domain.precision import KvPrecision, Precision
-from advisor.domain.terms import ApiPrice, Costs, Count, Current, MustHave, Sizing, Team, Weights
-from advisor.domain.terms import Name as Name
-from advisor.domain.terms import Number as Number
+from advisor.domain.terms import (
+    ApiPrice,
+    Costs,
+    Count,
+    Current,
+    MustHave,
+    Name,
+    Number,
+    Sizing,
+    Team,
+    Weights,
+)
 
 MIN_REQUESTS_PER_S = 1e-6
 MAX_TOKENS = 2_000_000
 MAX_NOTES_CHARACTERS = 10_000
 
 Tokens = Annotated[Count, Field(ge=1, le=MAX_TOKENS)]
-PromptTokens = Annotated[Count, Field(ge=0, le=MAX_TOKENS)]
-# A test of the prompt alone, as llama-bench has it, ends at the first token.
-ReplyTokens = Annotated[PromptTokens, AfterValidator(lambda count: max(count, 1))]
 Clients = Annotated[Count, Field(ge=1, le=10_000_000)]
-Degree = Annotated[Count, Field(ge=1, le=1024)]
 DayShape = Annotated[tuple[Annotated[Number, Field(ge=0, le=1e12)], ...], Field(min_length=1, max_length=168)]
 
 # Union tags are in angle brackets, so that error messages can leave them out of a field's path.
-_NAME_OR_TABLE = Discriminator(lambda value: "<name>" if isinstance(value, str) else "<table>")
+NAME_OR_TABLE = Discriminator(lambda value: "<name>" if isinstance(value, str) else "<table>")
 ModelReference = Annotated[
-    Annotated[str, Tag("<name>")] | Annotated[ModelSize, Tag("<table>")], _NAME_OR_TABLE
+    Annotated[str, Tag("<name>")] | Annotated[ModelSize, Tag("<table>")], NAME_OR_TABLE
 ]
-DailyShape = Annotated[Annotated[str, Tag("<name>")] | Annotated[DayShape, Tag("<table>")], _NAME_OR_TABLE]
+DailyShape = Annotated[Annotated[str, Tag("<name>")] | Annotated[DayShape, Tag("<table>")], NAME_OR_TABLE]
 
 
 class Ownership(Record):
@@ -77,9 +80,6 @@ def _hardware_form(entry: Any) -> str:
 HardwareEntry = Annotated[
     Annotated[CatalogueHardware, Tag("<catalogue>")] | Annotated[CustomHardware, Tag("<custom>")],
     Discriminator(_hardware_form),
-]
-HardwareReference = Annotated[
-    Annotated[str, Tag("<name>")] | Annotated[HardwareEntry, Tag("<table>")], _NAME_OR_TABLE
 ]
 
 
@@ -196,40 +196,3 @@ class Scenario(Record):
     team: Team = Field(default_factory=Team)
     sizing: Sizing = Field(default_factory=Sizing)
     memo: MemoDetails = Field(default_factory=MemoDetails)
-
-
-class Tuning(Record):
-    """The conditions that a query or a claim may leave out."""
-
-    kv_precision: KvPrecision | None = None
-    fp8_scaling: Fp8Scaling | None = None
-    threads: Degree | None = None
-    framework_version: str | None = None
-    pp: Degree = 1
-    ep: Degree = 1
-    dp: Degree = 1
-    speculative: bool | str | None = None
-    weight_bytes: Count | None = Field(default=None, gt=0)
-    mode: Literal["closed_loop", "fixed_batch"] = "closed_loop"
-
-    @property
-    def is_speculative(self) -> bool:
-        return bool(self.speculative) and str(self.speculative).lower() not in ("none", "false", "off", "no")
-
-
-class Query(Tuning):
-    """One replica under a steady load, with fixed lengths."""
-
-    model: ModelReference
-    hardware: HardwareReference
-    framework: str
-    precision: Precision
-    tp: Degree = 1
-    concurrency: Clients = 1
-    input_tokens: PromptTokens
-    output_tokens: ReplyTokens
-
-    @property
-    def ranks_per_copy(self) -> int:
-        """Equal tp, dp and ep are SGLang's spelling of data-parallel attention on that many devices."""
-        return 1 if self.tp == self.dp == self.ep else self.tp
