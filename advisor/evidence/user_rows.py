@@ -1,6 +1,7 @@
 """The SQL that adds, lists and removes imports, and exports the store."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ COLUMNS = tuple(Measurement.model_fields)
 _SELECTED = ", ".join(f'"{column}"' for column in COLUMNS)
 # DuckDB takes one JSON text far quicker than a Python list.
 _AMONG_IDS = """id IN (SELECT unnest(from_json(?, '["TEXT"]')))"""
-ROWS_FETCHED, ROWS_INSERTED = 2000, 25_000  # at a time, which bounds the memory
+ROWS_FETCHED, ROWS_INSERTED = 2000, 10_000  # at a time, which bounds the memory
 
 
 class StoredRow(NamedTuple):
@@ -54,39 +55,41 @@ def add_imports(store: Store, files: list[FilePreview], added: str, owner: str |
         return 0
     count = 0
     with store.connect(read_only=False) as connection:
+        connection.begin()  # one commit is quicker than many
         for file in files:
-            inserted = sum(
-                _insert(
-                    connection,
-                    scratch_folder(store.path),
-                    file.import_id,
-                    file.new[start : start + ROWS_INSERTED],
-                )
-                for start in range(0, len(file.new), ROWS_INSERTED)
-            )
+            inserted = _insert(connection, scratch_folder(store.path), file.import_id, file.new)
             if inserted:
                 connection.execute(
                     "INSERT OR IGNORE INTO imports (id, name, format, added, owner) VALUES (?, ?, ?, ?, ?)",
                     [file.import_id, file.name, file.format, added, owner],
                 )
             count += inserted
+        connection.commit()
     return count
 
 
 def _insert(connection: DuckDBPyConnection, folder: Path, import_id: str, rows: list[Fields]) -> int:
     described = connection.execute(f"DESCRIBE SELECT {_SELECTED} FROM measurements").fetchall()
-    given = set().union(*rows)
-    types = {name: sql_type for name, sql_type, *_ in described if name in given}
-    # DuckDB reads a file of JSON lines many times quicker than it takes parameters.
-    lines, path = list(map(to_json, rows)), folder / "rows.jsonl"
-    path.write_bytes(b"\n".join(lines))
-    ((inserted,),) = connection.execute(
-        "INSERT INTO measurements BY NAME SELECT *, false AS shipped, ? AS import_id"
-        " FROM read_json(?, format = 'newline_delimited', columns = ?, maximum_object_size = ?)"
-        " WHERE id NOT IN (SELECT id FROM measurements)",
-        [import_id, str(path), types, max(map(len, lines)) + 2**20],
-    ).fetchall()
-    return int(inserted)
+    types = {name: sql_type for name, sql_type, *_ in described}
+
+    def insert(path: Path, longest_line: int) -> int:
+        ((inserted,),) = connection.execute(
+            "INSERT INTO measurements BY NAME SELECT *, false AS shipped, ? AS import_id"
+            " FROM read_json(?, format = 'newline_delimited', columns = ?, maximum_object_size = ?)"
+            " WHERE id NOT IN (SELECT id FROM measurements)",
+            [import_id, str(path), types, longest_line + 2**20],
+        ).fetchall()
+        path.unlink()
+        return int(inserted)
+
+    # DuckDB reads JSON lines many times quicker than it takes parameters, and while the next are written.
+    with ThreadPoolExecutor(1) as inserter:
+        counts = []
+        for start in range(0, len(rows), ROWS_INSERTED):
+            lines, path = list(map(to_json, rows[start : start + ROWS_INSERTED])), folder / f"{start}.jsonl"
+            path.write_bytes(b"\n".join(lines))
+            counts.append(inserter.submit(insert, path, max(map(len, lines))))
+        return sum(count.result() for count in counts)
 
 
 def stored_imports(store: Store) -> list[StoredImport]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from itertools import repeat
+from operator import itemgetter
 
 from advisor.catalog.hardware import measured_device
 from advisor.catalog.models.catalogue import catalogue_model
@@ -30,31 +31,33 @@ def given_fields(given: Conditions) -> Fields:
     }
 
 
-def completed_rows(reading: Reading, given: Conditions) -> tuple[dict[str, Fields], list[str]]:
-    """Each row with its blanks filled, and what the user should know of that."""
+def complete_rows(reading: Reading, given: Conditions) -> list[str]:
+    """Fills the blanks of its rows. Returns what the user should know of that."""
     said = given.model_dump(exclude_none=True)
     precision = said.get("precision")
     if precision and not (listed_id("precision", precision) or OTHER_FORMAT.match(precision)):
         raise unknown_name("precision", precision, listed_ids("precision"))
-    defaults = {"source": DEFAULT_SOURCE} | said
-    rows = {place: defaults | fields for place, fields in reading.rows.items()}
-    notes = _overrule_labels(rows.values(), said) if reading.names_are_labels else []
-    for column, names in _names(rows.values()).items():
-        notes += _respell(rows.values(), column, names)
+    rows = reading.rows.values()
+    for column, value in ({"source": DEFAULT_SOURCE} | said).items():
+        for row in rows:
+            row.setdefault(column, value)
+    notes = _overrule_labels(rows, said) if reading.names_are_labels else []
+    for column, names in _names(rows).items():
+        notes += _respell(rows, column, names)
     for column, value in given_fields(given).items():
-        others = list(dict.fromkeys(str(row[column]) for row in rows.values() if row[column] != value))
+        others = [str(other) for other in dict.fromkeys(map(itemgetter(column), rows)) if other != value]
         if others:
             shown = ", ".join(others[:NAMES_REPORTED]) + (", ..." if len(others) > NAMES_REPORTED else "")
             notes.append(f"{column}: where the file says {shown}, that is kept, and not the {value} given")
     if reading.names_are_labels:
-        for row in rows.values():
+        for row in rows:
             _count_lone_chip(row)
             _check_parameters(row)
             _check_device(row)
     if not may(Right.EVIDENCE):
-        for row in rows.values():
+        for row in rows:
             _append(row, "flag", VISITORS_FLAG)
-    return rows, notes
+    return notes
 
 
 def lacking_conditions(rows: dict[str, Fields]) -> dict[str, str]:

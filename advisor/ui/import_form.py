@@ -32,7 +32,7 @@ CHOICES: dict[str, dict[Any, str]] = {
 COUNTS = ("devices", "tp", "pp", "dp", "ep", "threads", "concurrency", "input_tokens", "output_tokens")
 KEPT_FLAGGED = 'What you import is stored flagged: tick "Include flagged runs" to see it under Runs.'
 # Keys of the session's state.
-ROUND, PREVIEWS, OUTCOME = "import round", "import previews", "import outcome"
+ROUND, PREVIEWS, OPEN_COLUMNS, OUTCOME = "import round", "import previews", "import columns", "import outcome"
 
 
 def import_form() -> None:
@@ -67,24 +67,34 @@ def _label(column: str) -> str:
 
 
 def _previews(uploads: Sequence[UploadedFile], given: Conditions) -> list[FilePreview]:
-    """The first and the latest are kept, as any widget of the page reruns this and a large file is slow."""
-    file_ids = tuple(upload.file_id for upload in uploads)
-    kept = st.session_state.get(PREVIEWS, {})
-    if (file_ids, given) not in kept:
-        kept = {key: previews for key, previews in kept.items() if key == (file_ids, Conditions())}
-        kept[file_ids, given] = imports.preview_imports(_files(uploads), given)
-        st.session_state[PREVIEWS] = kept
-    previews: list[FilePreview] = kept[file_ids, given]
+    """Kept until an import comes or goes, since any widget reruns this and a large file is slow."""
+    key = _file_ids(uploads), given, imports.list_imports()
+    if st.session_state.get(PREVIEWS, (None,))[0] != key:
+        st.session_state.pop(PREVIEWS, None)  # two would take twice the memory
+        files = [ImportFile(upload.name, upload.getvalue()) for upload in uploads]
+        st.session_state[PREVIEWS] = key, imports.preview_imports(files, given)
+    previews: list[FilePreview] = st.session_state[PREVIEWS][1]
     return previews
 
 
-def _files(uploads: Sequence[UploadedFile]) -> list[ImportFile]:
-    return [ImportFile(upload.name, upload.getvalue()) for upload in uploads]
+def _file_ids(uploads: Sequence[UploadedFile]) -> list[str]:
+    return [upload.file_id for upload in uploads]
+
+
+def _open_columns(uploads: Sequence[UploadedFile]) -> set[str]:
+    """The conditions that the files lack as they were uploaded."""
+    file_ids, columns = st.session_state.get(OPEN_COLUMNS, (None, None))
+    if file_ids != _file_ids(uploads):
+        previews = _previews(uploads, Conditions())
+        columns = {column for preview in previews for column in (*preview.lacking, *preview.unknown)}
+        if any(preview.lacking for preview in previews):
+            columns.add("model")  # a tool's name for it is often an alias
+        st.session_state[OPEN_COLUMNS] = _file_ids(uploads), columns
+    return set(columns)
 
 
 def _review(uploads: Sequence[UploadedFile]) -> None:
-    given = _ask(_previews(uploads, Conditions()))
-    previews = _previews(uploads, given)
+    previews = _previews(uploads, _ask(_open_columns(uploads)))
     for preview in previews:
         _show_preview(preview)
     is_lacking = any(preview.lacking for preview in previews)
@@ -92,16 +102,12 @@ def _review(uploads: Sequence[UploadedFile]) -> None:
     if not is_lacking and not new:
         show_text("Every measurement here is already stored.", "body")
     if st.button("Import", type="primary", disabled=is_lacking or not new):
-        # Worked out afresh, since the store may have changed.
-        added = imports.store_imports(imports.preview_imports(_files(uploads), given))
+        added = imports.store_imports(previews)
         st.session_state[ROUND] = st.session_state.get(ROUND, 0) + 1
         _finish(f"Added {counted(added, 'measurement')}.")
 
 
-def _ask(as_uploaded: list[FilePreview]) -> Conditions:
-    open_columns = {column for preview in as_uploaded for column in (*preview.lacking, *preview.unknown)}
-    if any(preview.lacking for preview in as_uploaded):
-        open_columns.add("model")  # a tool's name for it is often an alias
+def _ask(open_columns: set[str]) -> Conditions:
     asked = [column for column in Conditions.model_fields if column in open_columns]
     if asked:
         show_text("Give the conditions that the files lack. A blank stays unknown.", "note")

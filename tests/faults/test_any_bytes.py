@@ -27,7 +27,7 @@ from advisor.evidence.traces import read_trace
 from advisor.services.claims import audit_batch
 from advisor.services.estimate import estimate_batch
 from advisor.services.import_checks import check_rows
-from advisor.services.import_conditions import completed_rows
+from advisor.services.import_conditions import complete_rows
 from advisor.services.probing.request import prompts_in
 from advisor.services.resolve import resolve
 
@@ -74,9 +74,9 @@ def check_import(content):
     )
 
     def rows_in():
-        rows, _ = completed_rows(read_upload(content, given), given)
-        check_rows(rows)
-        return rows
+        complete_rows(reading := read_upload(content, given), given)
+        check_rows(reading.rows)
+        return reading.rows
 
     rows = unless_refused(rows_in)
     assert rows is None or (rows and all(Measurement(**row).model_dump_json() for row in rows.values()))

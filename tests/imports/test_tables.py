@@ -104,3 +104,9 @@ def test_the_template_filled_in(rows_of):
     assert [row["model"] for row in rows_of(text + own.replace("333.33", "90"))] == ["mine"]
     with pytest.raises(InputError, match="row 3: it still has the figures of the template's example"):
         rows_of(text + own)
+
+
+def test_a_column_that_is_blank_for_long_stretches_stays_with_its_rows(rows_of):
+    lines = [f"m,{number + 1},{f'of {number}' if number in (700, 1900) else ''}" for number in range(2100)]
+    rows = rows_of("\n".join(["model,ttft_ms,note", *lines]))
+    assert {row["ttft_ms"]: row["note"] for row in rows if "note" in row} == {701: "of 700", 1901: "of 1900"}

@@ -94,12 +94,12 @@ def _csv_tests(upload: Upload) -> list[dict[str, Any]]:
     for number, line in enumerate(upload.lines, start=1):
         if "avg_ts" in line.lower() and "n_prompt" in line.lower():
             delimiter = max(DELIMITERS, key=line.count)
-            header = [name.strip().lower() for name in csv_rows(line, delimiter, strict=False)[0]]
+            header = [name.strip().lower() for name in next(csv_rows(line, delimiter, strict=False))]
         # A log line has few delimiters, and no quote at its start.
         elif header and line.strip(delimiter) and (line[0] == '"' or line.count(delimiter) > len(header) / 3):
             refuse_summary(f"line {number}", line.partition(delimiter)[0].strip('"'))
             with faults_in(f"line {number}"):
-                tests.append(_csv_test(header, csv_rows(line, delimiter)[0]))
+                tests.append(_csv_test(header, next(csv_rows(line, delimiter))))
     return tests
 
 

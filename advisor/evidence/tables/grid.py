@@ -2,8 +2,8 @@
 
 import csv
 import io
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from advisor.domain.base import InputError
@@ -17,8 +17,9 @@ csv.field_size_limit(2**31 - 1)  # a note may be of any length
 
 
 class Grid(NamedTuple):
-    rows: list[list[Any]]  # a blank cell is ""
+    header: list[Any]  # a blank cell is ""
     header_index: int
+    below: Iterable[list[Any]]  # the rows under it, which may be read only once
     delimiter: str | None = None
     sheet: str | None = None
 
@@ -28,22 +29,20 @@ class Grid(NamedTuple):
 
 def csv_rows(
     text: str, delimiter: str, strict: bool = True, limit: InputLimit = IMPORT_ROWS
-) -> list[list[str]]:
+) -> Iterator[list[str]]:
     TABLE_CELLS.require(text.count(delimiter))
-    lines = io.TextIOWrapper(
-        io.BytesIO(text.encode()), "utf-8", newline=""
-    )  # StringIO takes 4 bytes a letter
-    rows: list[list[str]] = []
-    filled_rows = 0
+    # StringIO would take 4 bytes a letter.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    rows_read = filled_rows = 0
     try:
         for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict):
-            rows.append(list(map(sys.intern, cells)))  # most cells repeat one above them
+            rows_read += 1
             filled_rows += any(cells)
             if filled_rows > limit.most:
                 limit.require(filled_rows - HEADER_WITHIN_ROWS)
+            yield cells
     except csv.Error as error:
-        raise InputError(f"row {len(rows) + 1}: a quotation mark is not paired ({error})") from error
-    return rows
+        raise InputError(f"row {rows_read + 1}: a quotation mark is not paired ({error})") from error
 
 
 HeaderScore = Callable[[Sequence[object]], int]
@@ -57,10 +56,11 @@ def csv_grid(text: str, score_of: HeaderScore = header_score, limit: InputLimit 
     }
     delimiter = max(headers, key=lambda delimiter: headers[delimiter][0])
     score, index = headers[delimiter]
-    return Grid(csv_rows(text, delimiter, limit=limit), index, delimiter) if score else None
+    rows = islice(csv_rows(text, delimiter, limit=limit), index, None)
+    return Grid(next(rows), index, rows, delimiter) if score else None
 
 
-def find_header(rows: list[list[Any]], score_of: HeaderScore = header_score) -> tuple[int, int]:
+def find_header(rows: Iterable[list[Any]], score_of: HeaderScore = header_score) -> tuple[int, int]:
     """The score and index of the first row that names the most columns."""
-    scores = [score_of(row) for row in rows[:HEADER_WITHIN_ROWS]] or [0]
+    scores = [score_of(row) for row in islice(rows, HEADER_WITHIN_ROWS)] or [0]
     return max(scores), scores.index(max(scores))

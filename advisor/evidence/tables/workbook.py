@@ -26,7 +26,7 @@ def workbook_grids(content: bytes) -> tuple[list[Grid], list[str]]:
     for name, rows in _sheets(content).items():
         score, index = find_header(rows)
         if score:
-            grids.append(Grid(rows, index, sheet=name))
+            grids.append(Grid(rows[index], index, rows[index + 1 :], sheet=name))
         elif name != GUIDE_SHEET and any(cell != "" for row in rows for cell in row):
             notes.append(f"sheet {name!r} has no header with columns such as model, and is left out")
     return grids, notes

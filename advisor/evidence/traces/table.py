@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
@@ -38,12 +39,12 @@ def read_requests(text: str) -> Requests:
         raise InputError(
             f"no header names both an input column ({next(names)}) and an output ({next(names)})"
         )
-    header = [cell.strip() for cell in grid.rows[grid.header_index]]
+    header = [cell.strip() for cell in grid.header]
     rows = [
-        (index + 1, row)
-        for index, row in enumerate(grid.rows)
+        (line, tuple(map(sys.intern, row)))  # most cells repeat one above them
+        for line, row in enumerate(grid.below, start=grid.header_index + 2)
         # Files that were joined repeat their header.
-        if index > grid.header_index and "".join(row).strip() and row != grid.rows[grid.header_index]
+        if "".join(row).strip() and row != grid.header
     ]
     TRACE_REQUESTS.require(len(rows))
     for line, row in rows:
