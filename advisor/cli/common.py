@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from advisor.domain.recommendation import Recommendation
 
 BAD_INPUT_STATUS = 2
+Text = str | None
+Number = int | None
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
 ScenarioPath = Annotated[
     Path, typer.Argument(metavar="SCENARIO", help="A scenario file in TOML.", readable=False)
@@ -31,6 +33,18 @@ def input_errors_reported() -> Iterator[None]:
     except InputError as error:
         typer.echo(f"error: {error}", err=True)
         raise typer.Exit(BAD_INPUT_STATUS) from None
+
+
+def print_columns(columns: dict[str, list[str]]) -> None:
+    """Never wrapped or cut, which would split a number."""
+    widths = [max(map(len, [name, *cells])) for name, cells in columns.items()]
+    for cells in (list(columns), *zip(*columns.values(), strict=True)):
+        print_line("  " + "  ".join(map(str.ljust, cells, widths)).rstrip())
+
+
+def print_line(text: str) -> None:
+    # A file's text must not steer the terminal.
+    typer.echo("".join(character if character.isprintable() else " " for character in text))
 
 
 def require_suffix(output: Path, *suffixes: str) -> None:

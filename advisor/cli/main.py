@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from advisor.cli import accuracy, claims, comparisons, evidence, probe, serve
+from advisor.cli import accuracy, claims, evidence, imports, probe, serve
 from advisor.cli.common import (
     AsJson,
     BatchFile,
@@ -36,11 +36,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(serve.commands)
-app.add_typer(evidence.commands)
+app.add_typer(imports.commands)
+app.add_typer(evidence.commands, name="evidence")
 app.add_typer(claims.commands)
 app.add_typer(accuracy.commands)
 app.add_typer(probe.commands)
-comparisons.add_to(evidence.evidence)
 
 
 @app.command()

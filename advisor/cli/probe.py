@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from advisor.cli.common import AsJson, input_errors_reported, require_suffix
-from advisor.cli.evidence import Number, Text
+from advisor.cli.common import AsJson, Number, Text, input_errors_reported, require_suffix
 
 commands = typer.Typer()
 Amount = float | None

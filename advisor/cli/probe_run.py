@@ -12,7 +12,7 @@ import typer
 from advisor.catalog.files import file_bytes, write_whole
 from advisor.catalog.scenarios import read_scenario
 from advisor.cli.common import BAD_INPUT_STATUS
-from advisor.cli.evidence import measurement_json
+from advisor.cli.measurements import measurement_json
 from advisor.domain.base import InputError, faults_in
 from advisor.domain.probe import ProbedLevel, ProbeResult
 from advisor.services.machine.report import hardware_toml
