@@ -79,6 +79,8 @@ class Framework(Record):
     reserves_full_context: bool = False  # fixed slots, where others page their cache
     frees_window_cache: bool = False  # False also where it is not known
     compresses_embeddings: bool = False
+    is_local_engine: bool = False  # fitted as one on GPUs, however many sequences it batches
+    usual_fp8_cache: bool = False  # its recipes for 8 and 4 bits come with one
     reads_some_gguf: bool = False  # so a run of one GGUF type proves no other
     licence_per_gpu: bool = False
     architectures: Architectures | None = None

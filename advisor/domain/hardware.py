@@ -27,6 +27,7 @@ class Platform(Record):
     kind: DeviceKind
     hardware_class: str
     has_fp8_units: bool = False
+    usual_fp8_cache: bool = False  # its maker's recipes for 8 and 4 bits come with one
     lacks_bf16: bool = False  # engines are then started in FP16
     # Where a device has no matrix peak, these set the scale that the fit starts from. None is a ceiling.
     matrix_over_vector: float = 4

@@ -129,8 +129,7 @@ class Calibration(Record):
         def of(phase: Phase) -> Nearness:
             if f"{phase} {own}" in self.evidence:
                 return "own"
-            is_unscored = deployment.is_dated and deployment.is_gpu_serving
-            if is_unscored or not deployment.framework.shares_engine_runs:
+            if deployment.is_outdated_server or not deployment.framework.shares_engine_runs:
                 return "none"
             on_device = f"{phase} {keys.device}" in self.evidence
             on_class = f"{phase} {keys.engine_class}" in self.evidence

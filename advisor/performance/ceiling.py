@@ -47,7 +47,7 @@ class Load(NamedTuple):
         return self.cached_tokens + self.input_tokens + self.output_tokens / 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ceiling:
     model: Model
     device: Device

@@ -58,9 +58,14 @@ class Deployment:
     @property
     def is_gpu_serving(self) -> bool:
         is_server = (
-            self.framework.max_sequences >= SERVING_MIN_SEQUENCES and self.framework.engine != "openvino"
+            self.framework.max_sequences >= SERVING_MIN_SEQUENCES and not self.framework.is_local_engine
         )
         return self.device.platform.kind == "gpu" and is_server
+
+    @property
+    def is_outdated_server(self) -> bool:
+        """Its speed says little about today's releases."""
+        return self.is_dated and self.is_gpu_serving
 
     @property
     def max_sequences(self) -> int:
@@ -95,7 +100,6 @@ class Deployment:
 
 
 def usual_kv_precision(precision: str, device: Device, framework: Framework) -> str:
-    """For a run or query that does not say: NVIDIA's FP8 and FP4 recipes come with an FP8 cache."""
-    follows_nvidia_recipes = framework.engine == "tensorrt-llm" or device.platform.id == "nvidia-blackwell"
+    """For a run or query that does not say: some makers' FP8 and FP4 recipes come with an FP8 cache."""
     is_narrow = precision in ("fp8", "fp4", "mxfp4") and "fp8" in framework.kv_precisions
-    return "fp8" if is_narrow and (follows_nvidia_recipes or device.platform.id == "intel-gaudi") else "fp16"
+    return "fp8" if is_narrow and (framework.usual_fp8_cache or device.platform.usual_fp8_cache) else "fp16"

@@ -72,11 +72,7 @@ def folds(problem: Problem, split: Split) -> Iterator[Fold]:
         used = fold_of != number
         left_out = [each for each, is_used in zip(problem.observations, used, strict=True) if not is_used]
         # An outdated server says nothing of today's error. Local engines have few other runs.
-        judged = [
-            each
-            for each in left_out
-            if each.run and not (each.run.deployment.is_dated and each.run.deployment.is_gpu_serving)
-        ]
+        judged = [each for each in left_out if each.run and not each.run.deployment.is_outdated_server]
         yield Fold(calibration_of(problem, problem.solve(used), used), judged)
 
 

@@ -13,7 +13,7 @@ from advisor.performance.deployment import Deployment
 
 Floats = NDArray[np.float64]
 
-# Assumptions; docs/method.md gives their grounds.
+# Assumptions.
 DEDICATED_USABLE_SHARE = 0.92
 DESKTOP_SHARED_USABLE_SHARE = 0.8
 WORKSPACE_SHARE = 0.05

@@ -56,7 +56,7 @@ def run_observations(runs: Iterable[TrainingRun]) -> list[Observation]:
         ].append(run)
     observations = []
     for series, its_runs in by_series.items():
-        is_outdated = its_runs[0].deployment.is_dated and its_runs[0].deployment.is_gpu_serving
+        is_outdated = its_runs[0].deployment.is_outdated_server
         stride = (len(its_runs) // OLD_RUNS_PER_SERIES) | 1 if is_outdated else 1
         observations += [each for run in its_runs[::stride] for each in _observations(run, series)]
     return observations

@@ -1,7 +1,6 @@
 """Sets simulated P99 latencies against measured ones, with each benchmark run as its harness ran it."""
 
 from collections import defaultdict
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +28,7 @@ class PercentileError(NamedTuple):
 
     p99_percent: float | None
     ratio_percent: float | None  # of the P99 over the mean, or over the median where a run gives that
-    median_over_measured: float | None  # of the P99, over all runs; under 1 is optimistic
     groups: int
-    runs: int
 
 
 def percentile_errors(runs: list[TrainingRun], calibration: Calibration) -> dict[str, PercentileError]:
@@ -48,10 +45,9 @@ def percentile_errors(runs: list[TrainingRun], calibration: Calibration) -> dict
 
 def _by_group(groups: list[list[Floats]]) -> PercentileError:
     if not groups:
-        return PercentileError(None, None, None, 0, 0)
+        return PercentileError(None, None, 0)
     p99, ratio = 100 * np.mean([abs(np.array(group) - 1).mean(axis=0) for group in groups], axis=0)
-    p99s = [each[0] for group in groups for each in group]
-    return PercentileError(float(p99), float(ratio), float(median(p99s)), len(groups), len(p99s))
+    return PercentileError(float(p99), float(ratio), len(groups))
 
 
 def _is_comparable(run: TrainingRun) -> bool:

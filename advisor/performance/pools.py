@@ -100,8 +100,8 @@ OWN_LEVELS = ("own_device", "own_model")
 ISA_FEATURES = ("vnni", "i8mm", "sve2")
 # The part of a CPU's name that tells its design: 8488C, 9R14, 6975P, 270K, Neoverse-V2.
 CHIP_NAME = re.compile(
-    r"neoverse[- "
-    r"]\w+|(?<![\w.])\d[\da-z]\d(?:\d[a-z]{0,2}|[a-z]{1,2})(?<!gb)(?![\w.]|-core| ?(?:gi?b|mhz|mt))"
+    r"neoverse[- ]\w+|"
+    r"(?<![\w.])\d[\da-z]\d(?:\d[a-z]{0,2}|[a-z]{1,2})(?<!gb)(?![\w.]|-core| ?(?:gi?b|mhz|mt))"
 )
 
 
@@ -150,7 +150,7 @@ def pools_of(deployment: Deployment) -> dict[str, str]:
         names["engine_model"] = f"{engine} {shape}"
     if deployment.is_dated:
         names["old" if deployment.is_gpu_serving else "old_local"] = names["engine_class"]
-    if deployment.is_gpu_serving and deployment.is_dated:
+    if deployment.is_outdated_server:
         del names["engine_model"], names["engine_format"]
         names["old_class"] = platform.hardware_class
     elif deployment.is_gpu_serving:

@@ -56,6 +56,9 @@ def _ceiling(
     return Ceiling(model, device, weights[2], kv_precision, devices, shards) if model and device else None
 
 
+_limits = lru_cache(maxsize=16_384)(Ceiling.limits)  # the runs of a large import repeat their conditions
+
+
 def share_of_ceiling(row: Measurement) -> float | None:
     """The run's speed over the most that its hardware allows, slack included. None: it has no ceiling."""
     ceiling = ceiling_of(row)
@@ -70,7 +73,7 @@ def share_of_ceiling(row: Measurement) -> float | None:
     )
     shares = [
         lead(metric, value, limit.value)
-        for metric, limit in ceiling.limits(load).items()
+        for metric, limit in _limits(ceiling, load).items()
         if (value := row.value(metric))
     ]
     return max(shares) / ceiling.slack if shares else None

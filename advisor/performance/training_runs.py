@@ -22,6 +22,7 @@ SHORT_REPLY_TOKENS, LONG_REPLY_TOKENS = 300, 1500
 USUAL_PROMPT_TOKENS = 256
 LENGTH_BIAS = 1.5
 _CONDITIONS = {"model", "precision", "hardware", "framework", "tp", "pp", "dp", "ep", "threads", "harness"}
+_VARIANTS = {"mode", "devices", "fp8_scaling", "weight_bytes"}
 _LOAD = {"source", "concurrency", "cached_tokens", "input_tokens", "output_tokens", "kv_precision"}
 
 
@@ -72,7 +73,7 @@ def training_runs(
 
 def _newest(rows: list[Measurement]) -> list[Measurement]:
     """Where a source repeats a run on later software, only the latest counts."""
-    keys = [tuple(row.model_dump(include=_CONDITIONS | _LOAD).values()) for row in rows]
+    keys = [tuple(row.model_dump(include=_CONDITIONS | _VARIANTS | _LOAD).values()) for row in rows]
     latest: dict[tuple[object, ...], str] = {}
     for key, row in zip(keys, rows, strict=True):
         latest[key] = max(latest.get(key, ""), row.date or "")
@@ -88,6 +89,7 @@ def deployment_of_run(row: Measurement, device: Device | None) -> Deployment | N
     framework = frameworks().get(row.framework) or frameworks()[
         "vllm" if device.market == "datacentre" else "mlx-lm"
     ].model_copy(update={"id": row.framework, "engine": row.framework})
+    framework = framework.as_run_on(device.platform.hardware_class)
     precision = row.precision or model.precision
     kv_precision = row.kv_precision or usual_kv_precision(precision, device, framework)
     if precision not in WEIGHT_FORMATS or kv_precision not in KV_BYTES_PER_ELEMENT:
