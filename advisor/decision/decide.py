@@ -7,8 +7,10 @@ from typing import Any
 from advisor.decision import proof, ranking, sourcing, sweep, thresholds
 from advisor.decision.caveats import typed_hardware_caveats
 from advisor.decision.draws import Draws, draws_of
-from advisor.decision.levers import best_on_each_device, totals_of
+from advisor.decision.levers import totals_of
+from advisor.decision.nearest import RunsOf
 from advisor.decision.options import Service, option_of, services_of
+from advisor.decision.probe_advice import probe_advice
 from advisor.decision.profile import curve_points, load_curve, profile_of
 from advisor.decision.remedies import binding_limit, what_would_work
 from advisor.decision.response import STEP
@@ -16,10 +18,9 @@ from advisor.decision.reverse import owned_capacity
 from advisor.decision.scaling import scaling
 from advisor.decision.service import time_shares_of
 from advisor.decision.sizer import Sized
-from advisor.decision.standings import Case, Standing, best_priced
+from advisor.decision.standings import Case, Standing, best_on_each_device, best_priced
 from advisor.domain.figure import estimated, unknown
 from advisor.domain.figure_text import to_digits
-from advisor.domain.measurement import Measurement
 from advisor.domain.outlook import Sureness
 from advisor.domain.profile import LoadCurve
 from advisor.domain.recommendation import SHORTLIST_LENGTH, Option, Rejection, leaders, shortlist
@@ -133,14 +134,11 @@ class Decision:
                 "ties_with_first": place > 0 and (is_close or place == best_measured),
             }
 
-    def load_curves(self, runs: Mapping[str, list[Measurement]]) -> Iterator[LoadCurve]:
-        """`runs` are by the evidence's id for a device."""
+    def load_curves(self, runs_of: RunsOf) -> Iterator[LoadCurve]:
         for place in leaders(self.options, CURVES):
             sized = self.standings[place].sized
             points = self.case.sizer.remembered(("curve", sized), partial(curve_points, sized))
-            yield load_curve(
-                self.options[place].place, sized, points, runs[sized.deployment.device.evidence_id]
-            )
+            yield load_curve(self.options[place].place, sized, points, runs_of)
 
     def fields(self, with_sweep: bool) -> dict[str, Any]:
         case, baseline, demand = self.case, self.baseline, self.case.terms.demand
@@ -197,5 +195,5 @@ class Decision:
             decided_by_assumptions=tuple(sweep.decided_by_assumptions(self.ranked, rivals)),
             rival=None if closest is None else standings[closest].name,
             tie_breakers=() if closest is None else ranking.doubts_between(draws[0], draws[closest]),
-            probe=proof.probe_advice(standings[probed], self.options[probed], switch_chance),
+            probe=probe_advice(standings[probed], self.options[probed], switch_chance),
         )

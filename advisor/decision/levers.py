@@ -12,8 +12,7 @@ from advisor.decision.response import Response
 from advisor.decision.scores import weighted
 from advisor.decision.sizer import Sized
 from advisor.decision.sizing import sizing_slowness
-from advisor.decision.standings import Case, Standing, judged, standing_of
-from advisor.decision.standings import best_on_each_device as best_on_each_device
+from advisor.decision.standings import Case, Standing, best_on_each_device, judged, standing_of
 from advisor.decision.terms import Terms
 from advisor.domain.figure import Figure, assumed, estimated
 from advisor.domain.figure_text import to_digits

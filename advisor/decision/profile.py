@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from advisor.catalog.frameworks import frameworks
+from advisor.decision.nearest import RunsOf
 from advisor.decision.scaling import layout_ratio
 from advisor.decision.service import SIMULATED, latency, latency_ends_ms, speed_sources
 from advisor.decision.sizer import Sized
@@ -19,7 +19,6 @@ from advisor.performance.serving import INTERVAL_ENDS
 from advisor.performance.training_runs import deployment_of_run
 
 SHARES_OF_THE_LIMIT = (0.1, 0.35, 0.6, 0.8, 1.0, 1.2)
-LIKE_LENGTH_FACTOR = 1.5
 MOST_MEASURED = 12
 
 
@@ -92,29 +91,18 @@ def curve_points(sized: Sized) -> tuple[LoadPoint, ...]:
     return tuple(points)
 
 
-def load_curve(
-    place: int, sized: Sized, points: tuple[LoadPoint, ...], on_device: list[Measurement]
-) -> LoadCurve:
+def load_curve(place: int, sized: Sized, points: tuple[LoadPoint, ...], runs_of: RunsOf) -> LoadCurve:
+    deployment, traffic = sized.deployment, sized.question.traffic
+    on_device = runs_of(deployment.framework.engine, deployment.device.evidence_id)
+    near = on_device.of_like_sizes(deployment.model, traffic.mean_input_tokens, traffic.mean_output_tokens)
     # The user's own runs come first, and then the newest.
-    runs = sorted(on_device, key=lambda run: (run.provenance == "local_probe", run.date or ""), reverse=True)
-    measured = [point for run in runs if _is_like(run, sized) and (point := _measured_point(run, sized))]
+    runs = sorted(near, key=lambda run: (run.provenance == "local_probe", run.date or ""), reverse=True)
+    measured = [point for run in runs if _is_like(run, deployment) and (point := _measured_point(run, sized))]
     return LoadCurve(place=place, points=points, measured=tuple(measured[:MOST_MEASURED]))
 
 
-def _is_like(run: Measurement, sized: Sized) -> bool:
-    ours, traffic = sized.deployment, sized.question.traffic
-    lengths = (run.input_tokens, traffic.mean_input_tokens), (run.output_tokens, traffic.mean_output_tokens)
-    if (
-        run.flag
-        or run.settings
-        or run.speculative
-        or run.disaggregated
-        or (run.mode not in ("closed_loop", "request_rate") and run.concurrency != 1)
-        or getattr(frameworks().get(run.framework), "engine", None) != ours.framework.engine
-        or not all(
-            have and 1 / LIKE_LENGTH_FACTOR <= have / want <= LIKE_LENGTH_FACTOR for have, want in lengths
-        )
-    ):
+def _is_like(run: Measurement, ours: Deployment) -> bool:
+    if run.flag or run.settings or (run.mode not in ("closed_loop", "request_rate") and run.concurrency != 1):
         return False
     theirs = deployment_of_run(run, ours.device)
     return theirs is not None and _kind(theirs) == _kind(ours)

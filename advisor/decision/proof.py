@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from advisor.decision.probe_advice import probe_advice as probe_advice
 from advisor.decision.question import Question
 from advisor.decision.standings import Standing
 from advisor.domain.figure import assumed, estimated

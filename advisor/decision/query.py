@@ -6,12 +6,11 @@ from pathlib import Path
 from advisor.catalog.frameworks import find_framework
 from advisor.catalog.hardware import find_device
 from advisor.catalog.models.lookup import find_model
-from advisor.decision.nearest import Target, nearest_of_engine
+from advisor.decision.nearest import RunsOf, Target
 from advisor.decision.support import Support
 from advisor.domain.base import InputError, faults_in
 from advisor.domain.framework import Framework
 from advisor.domain.hardware import Device
-from advisor.domain.measurement import Measurement
 from advisor.domain.model import Model, check_weight_bytes
 from advisor.domain.query import Query
 from advisor.performance.calibration import Calibration
@@ -25,7 +24,7 @@ def estimate_query(
     support: Support,
     calibration_on: Callable[[Device], Calibration],
     base_dir: Path | None = None,
-    runs_on: Callable[[str], list[Measurement]] | None = None,
+    runs_of: RunsOf | None = None,
 ) -> Estimate:
     with faults_in("model"):
         model = with_file_size(find_model(query.model, base_dir), query.precision, query.weight_bytes)
@@ -40,10 +39,10 @@ def estimate_query(
     )
     deployment = calibration.as_probed(deployment_of(query, model, device, framework, support, is_dated))
     answer = estimate(deployment, load, calibration)
-    if runs_on is None:
+    if runs_of is None:
         return answer
     target = Target(model, (query.precision,), deployment.devices, *load[:3])
-    nearest = nearest_of_engine(target, deployment.framework.engine, runs_on(device.evidence_id))
+    nearest = runs_of(deployment.framework.engine, device.evidence_id).nearest(target)
     return answer.model_copy(update={"nearest_runs": nearest})
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from advisor.decision.placement import Reliability, Stock
-from advisor.decision.support import Support as Support
+from advisor.decision.support import Support
 from advisor.domain.figure_text import to_digits
 from advisor.domain.hardware import Device
 from advisor.domain.model import Model
@@ -72,13 +72,6 @@ class Question:
 
     def with_workload(self, **changes: object) -> "Question":
         return replace(self, workload=self.workload.model_copy(update=changes))
-
-    def with_mean_lengths(self) -> "Question":
-        """A workload with a trace states none."""
-        traffic = self.traffic
-        return self.with_workload(
-            input_tokens=traffic.mean_input_tokens, output_tokens=traffic.mean_output_tokens
-        )
 
     def simulator(self, deployment: Deployment, shared: SharedTrials | None = None) -> Simulator:
         return Simulator(deployment, self.traffic, self.calibration, self.assume("history_idle_s"), shared)

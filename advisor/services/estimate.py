@@ -6,28 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from advisor.decision.query import estimate_query
-from advisor.decision.support import Support
-from advisor.domain.likeness import RunFilter
 from advisor.domain.query import Query
-from advisor.evidence import queries
-from advisor.evidence.store import Store, store_path
+from advisor.performance.estimate import Estimate
 from advisor.services.batch import answers
-from advisor.services.calibrate import calibration_for
+from advisor.services.published import published
 
 
 def estimate_batch(
     content: bytes, base_dir: Path | None = None, with_nearest: bool = False
 ) -> Iterator[dict[str, Any]]:
-    store = Store(store_path())
-    support, calibration_on = (
-        Support(store.runs_seen()),
-        cache(lambda device: calibration_for(store, (device,))),
-    )
-    runs_on = cache(lambda hardware: queries.runs(store, RunFilter().narrowed(hardware=[hardware])))
-    return answers(
-        content,
-        Query,
-        lambda query: estimate_query(
-            query, support, calibration_on, base_dir, runs_on if with_nearest else None
-        ),
-    )
+    evidence = published(independent_only=False)
+    runs_of, calibration_on = evidence.runs_of if with_nearest else None, cache(evidence.calibration_on)
+
+    def answer(query: Query) -> Estimate:
+        return estimate_query(
+            query, evidence.support, lambda device: calibration_on((device,)), base_dir, runs_of
+        )
+
+    return answers(content, Query, answer)

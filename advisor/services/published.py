@@ -1,14 +1,16 @@
 """What a recommendation needs from the store, kept until a run is added or removed."""
 
+from collections.abc import Iterable
 from functools import lru_cache, partial
 from pathlib import Path
 
 from advisor.catalog.hardware import measured_device
 from advisor.catalog.models.catalogue import catalogue_model
-from advisor.decision.question import Support
+from advisor.decision.nearest import EngineRuns, frameworks_of
+from advisor.decision.support import Support
 from advisor.decision.unverified import sighting
 from advisor.domain.likeness import RunFilter
-from advisor.domain.measurement import INDEPENDENT, Measurement
+from advisor.domain.measurement import INDEPENDENT
 from advisor.domain.model import Model
 from advisor.evidence import queries
 from advisor.evidence.store import Store, store_path
@@ -19,18 +21,25 @@ class Published:
     def __init__(self, store: Store, independent_only: bool) -> None:
         self._store = store
         self._trusted = RunFilter().narrowed(provenance=INDEPENDENT if independent_only else ())
-        self._runs: dict[str, list[Measurement]] = {}
+        self._runs: dict[tuple[str, str], EngineRuns] = {}
         self._seen: dict[tuple[str, str], frozenset[str]] = {}
         self.support = Support(store.runs_seen(independent_only))
         self.calibration_on = lru_cache(16)(
             partial(calibration_for, store, independent_only=independent_only)
         )
 
-    def runs_on(self, hardware_ids: set[str]) -> dict[str, list[Measurement]]:
-        if unread := sorted(hardware_ids - self._runs.keys()):
-            runs = queries.runs(self._store, self._trusted.narrowed(hardware=unread))
-            self._runs |= {key: [run for run in runs if run.hardware == key] for key in unread}
-        return {key: self._runs[key] for key in hardware_ids}
+    def runs_of(self, engine: str, hardware: str) -> EngineRuns:
+        self.read_runs([(engine, hardware)])
+        return self._runs[engine, hardware]
+
+    def read_runs(self, pairs: Iterable[tuple[str, str]]) -> None:
+        """Of engine and hardware. Together, they open the store once."""
+        if unread := set(pairs) - self._runs.keys():
+            with self._store.connect(read_only=True):
+                for engine, hardware in unread:
+                    ids = frameworks_of(engine) or [engine]
+                    chosen = self._trusted.narrowed(hardware=[hardware], framework=ids)
+                    self._runs[engine, hardware] = EngineRuns(queries.runs(self._store, chosen))
 
     def seen_running(self, model: Model) -> frozenset[str]:
         """The frameworks that have run its architecture. A vendor's run too shows that the model loads."""

@@ -12,7 +12,7 @@ from advisor.catalog.files import DATA_DIR
 from advisor.catalog.hardware import FACT_UNITS
 from advisor.catalog.sources import source_of, sources
 from advisor.decision.decide import Decision
-from advisor.decision.nearest import nearest_runs
+from advisor.decision.nearest import target_of
 from advisor.decision.question import Question, scaled_load
 from advisor.decision.sizer import sizer_for
 from advisor.decision.standings import Case, Standing, contest
@@ -163,13 +163,19 @@ def _result(decision: Decision, evidence: Published, detail: Detail) -> Workload
     detailed = {(options[place].framework, options[place].hardware) for place in shortlist(options)}
     too_slow = [(entry.framework, entry.hardware) for entry in rejected if entry.limit == "speed"]
     detailed |= set(too_slow[:SHORTLIST_LENGTH])
-    runs = evidence.runs_on({evidence_ids[hardware] for _, hardware in detailed})
-    with_lengths = question.with_mean_lengths()
+    entries: list[Option | Rejection] = [*options, *rejected]
+    evidence.read_runs(
+        (entry.engine, evidence_ids[entry.hardware])
+        for entry in entries
+        if (entry.framework, entry.hardware) in detailed
+    )
 
     def with_runs(entry: Entry) -> Entry:
         if (entry.framework, entry.hardware) not in detailed:
             return entry
-        nearest = nearest_runs(with_lengths, entry, runs[evidence_ids[entry.hardware]])
+        nearest = evidence.runs_of(entry.engine, evidence_ids[entry.hardware]).nearest(
+            target_of(question, entry)
+        )
         return entry.model_copy(update={"nearest_runs": nearest})
 
     return WorkloadResult(
@@ -178,7 +184,7 @@ def _result(decision: Decision, evidence: Published, detail: Detail) -> Workload
         model_facts=model_facts(question.model),
         options=tuple(map(with_runs, options)),
         rejected=tuple(map(with_runs, rejected)),
-        load_curves=tuple(decision.load_curves(runs)) if detail.with_curves else (),
+        load_curves=tuple(decision.load_curves(evidence.runs_of)) if detail.with_curves else (),
         **decision.fields(detail.with_sweep),
     )
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from advisor.catalog.hardware import devices, evidence_machines
 from advisor.decision.audit.departures import departures, named_shape, shape_of
 from advisor.decision.audit.side import Side
-from advisor.decision.nearest import Target, distance
+from advisor.decision.nearest import Columns, Target
 from advisor.decision.support import Support
 from advisor.domain.base import InputError
 from advisor.domain.hardware import Device
@@ -68,19 +68,20 @@ class Grounds:
             stated.output_tokens,
         )
 
-        def gap(run: Measurement) -> float:
+        def gap(run: Measurement, distance: float) -> float:
             is_other_engine = side.framework is not None and run.framework != side.framework.id
             unlike = bool(run.speculative) != stated.is_speculative or bool(run.disaggregated)
-            return distance(run, target) + is_other_engine + 2 * unlike + 0.5 * bool(run.settings)
+            return distance + is_other_engine + 2 * unlike + 0.5 * bool(run.settings)
 
         for machines in ((side.device.evidence_id,), kin):
             groups = self._grouped(machines).values()
             measured = [runs for group in groups if (runs := [run for run in group if run.value(metric)])]
             model_only = Target(side.model, precisions, None, None, None, None)
-            measured.sort(key=lambda runs: distance(runs[0], model_only))
-            if candidates := [run for runs in measured[:NEAREST_GROUPS] for run in runs]:
+            in_order = Columns([runs[0] for runs in measured]).distances(model_only).argsort(kind="stable")
+            if candidates := [run for group in in_order[:NEAREST_GROUPS] for run in measured[group]]:
                 candidates.sort(key=lambda run: run.date or "", reverse=True)
-                return sorted(candidates, key=gap)[:NEAREST_KEPT]
+                pairs = zip(candidates, Columns(candidates).distances(target), strict=True)
+                return [run for run, _ in sorted(pairs, key=lambda pair: gap(*pair))[:NEAREST_KEPT]]
         return []
 
     def _grouped(self, machines: tuple[str, ...]) -> Groups:
