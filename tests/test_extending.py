@@ -112,6 +112,12 @@ def test_a_probe_has_its_command_and_its_place_on_the_page(copy):
         ("frameworks/toyserve.toml", "{tp}", "{shards}", "launch: unknown placeholder 'shards'"),
         ("frameworks/toyserve.toml", "= 256", "= 0", "max_sequences: "),
         ("hardware.toml", "{ value = 7000 }", "7000", "toy-48: price_usd: must be a table"),
+        ("frameworks/toyserve.toml", "= 256", "= = 256", "not valid TOML"),
+        ("frameworks/vllm.toml", '"vllm-gaudi"', '"vllm-gaudy"', "unknown framework 'vllm-gaudy'"),
+        ("platforms.toml", 'name = "NVIDIA Turing"', "", "nvidia-turing: name: missing"),
+        ("sources/toys.csv", "primary", "first", "toy-manual: verification: "),
+        ("evidence/toy-lab.csv", "closed_loop", "closed", "toy-lab-1: mode: "),
+        ("evidence/toy-lab.csv", "tpot_ms", "tpot", "toy-lab-1: tpot: unknown key"),
     ],
 )
 def test_a_slip_in_the_data_is_named(copy, name, old, new, message):

@@ -21,7 +21,10 @@ _SHELL_PIPE = re.compile(r"/dev/stdin|/(dev|proc/self)/fd/\d+")  # as in `adviso
 
 
 def read_toml(name: str) -> dict[str, Any]:
-    return tomli.loads((DATA_DIR / name).read_text(encoding="utf-8"))
+    try:
+        return tomli.loads((DATA_DIR / name).read_text(encoding="utf-8"))
+    except tomli.TOMLDecodeError as error:
+        raise InputError(f"data/{name}: not valid TOML: {error}") from error
 
 
 def read_rows(path: Path) -> list[dict[str, Any]]:

@@ -13,13 +13,18 @@ from advisor.domain.framework import Framework
 @cache
 def frameworks() -> dict[str, Framework]:
     paths = sorted((DATA_DIR / "frameworks").glob("*.toml"))
-    return {path.stem: _framework(path.stem) for path in paths}
+    ids = [path.stem for path in paths]
+    return {path.stem: _framework(path.stem, ids) for path in paths}
 
 
-def _framework(framework_id: str) -> Framework:
+def _framework(framework_id: str, ids: list[str]) -> Framework:
     name = f"frameworks/{framework_id}.toml"
+    fields = read_toml(name)
     with faults_in(f"data/{name}"):
-        framework = validated(Framework, {"id": framework_id, **read_toml(name)})
+        framework = validated(Framework, {"id": framework_id, **fields})
+        for other in (framework.architectures_of, *framework.plugin_on.values()):
+            if other and other not in ids:
+                raise unknown_name("framework", other, ids)
         if "hardware" not in framework.facts:
             raise InputError("facts.hardware: missing; it gives the source of `support`")
         for entry in framework.support:

@@ -44,7 +44,11 @@ DESKTOP_MAX_CARDS = 4
 
 @cache
 def platforms() -> dict[str, Platform]:
-    return {key: Platform(id=key, **fields) for key, fields in read_toml("platforms.toml").items()}
+    found = {}
+    for key, fields in read_toml("platforms.toml").items():
+        with faults_in(f"data/platforms.toml: {key}"):
+            found[key] = validated(Platform, {"id": key, **fields})
+    return found
 
 
 def find_platform(platform_id: str) -> Platform:

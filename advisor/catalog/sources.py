@@ -3,13 +3,19 @@
 from functools import cache
 
 from advisor.catalog.files import DATA_DIR, read_rows
+from advisor.catalog.validation import validated
+from advisor.domain.base import faults_in
 from advisor.domain.figure import Source
 
 
 @cache
 def sources() -> dict[str, Source]:
-    paths = sorted((DATA_DIR / "sources").glob("*.csv"))
-    return {row["id"]: Source(**row) for path in paths for row in read_rows(path)}
+    found = []
+    for path in sorted((DATA_DIR / "sources").glob("*.csv")):
+        for row in read_rows(path):
+            with faults_in(f"data/sources/{path.name}: {row.get('id')}"):
+                found.append(validated(Source, row))
+    return {source.id: source for source in found}
 
 
 def source_of(source_id: str) -> Source:

@@ -125,8 +125,18 @@ def _never_repeated(_digest: int) -> int:
 
 def own_runs(store: Store, machines: list[str], limit: int) -> list[Measurement]:
     """The user's newest sound runs on each of these machines."""
+    if _own_machines(store.path, store.state).isdisjoint(machines):
+        return []
     newest = (
         "SELECT id FROM measurements WHERE NOT shipped AND flag IS NULL AND hardware IN ?"
         " QUALIFY row_number() OVER (PARTITION BY hardware ORDER BY date DESC NULLS FIRST, id) <= ?"
     )
     return store.select(f"id IN ({newest})", [machines, limit])
+
+
+@lru_cache(maxsize=2)
+def _own_machines(path: Path, _state: object) -> frozenset[str]:
+    """Most machines have none of the user's runs, and this spares each a query."""
+    with Store(path).connect(read_only=True) as connection:
+        rows = connection.execute("SELECT DISTINCT hardware FROM measurements WHERE NOT shipped").fetchall()
+    return frozenset(hardware for (hardware,) in rows)

@@ -6,7 +6,10 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from advisor.catalog.files import DATA_DIR
+from advisor.catalog.files import DATA_DIR, read_rows
+from advisor.catalog.validation import validated
+from advisor.domain.base import faults_in
+from advisor.domain.measurement import Measurement
 
 SOURCES_PATH = DATA_DIR / "sources" / "evidence.csv"
 SHIPPED_CSV = "header = true, delim = ',', quote = '\"', escape = '\"', all_varchar = true"
@@ -26,7 +29,16 @@ def holds_shipped_rows(connection: DuckDBPyConnection) -> bool:
     return connection.execute("FROM shipped_data").fetchall() == [(shipped_digest(),)]
 
 
+def _check(path: Path) -> None:
+    """DuckDB would store a misspelt word, and would not name the file of a misspelt column."""
+    for row in read_rows(path):
+        with faults_in(f"data/evidence/{path.name}: {row.get('id')}"):
+            validated(Measurement, {"source": path.stem, **row})
+
+
 def replace_shipped_rows(connection: DuckDBPyConnection) -> None:
+    for path in _files():
+        _check(path)
     connection.execute("DELETE FROM measurements WHERE shipped; DELETE FROM shipped_data")
     connection.execute(
         "INSERT OR IGNORE INTO measurements BY NAME"

@@ -17,7 +17,7 @@ COLUMNS = tuple(Measurement.model_fields)
 _SELECTED = ", ".join(f'"{column}"' for column in COLUMNS)
 # DuckDB takes one JSON text far quicker than a Python list.
 _AMONG_IDS = """id IN (SELECT unnest(from_json(?, '["TEXT"]')))"""
-ROWS_FETCHED, ROWS_INSERTED = 2000, 10_000  # at a time, which bounds the memory
+ROWS_FETCHED, ROWS_INSERTED = 2000, 50_000  # at a time, which bounds the memory
 
 
 class StoredRow(NamedTuple):
@@ -55,7 +55,6 @@ def add_imports(store: Store, files: list[FilePreview], added: str, owner: str |
         return 0
     count = 0
     with store.connect(read_only=False) as connection:
-        connection.begin()  # one commit is quicker than many
         for file in files:
             inserted = _insert(connection, scratch_folder(store.path), file.import_id, file.new)
             if inserted:
@@ -64,7 +63,6 @@ def add_imports(store: Store, files: list[FilePreview], added: str, owner: str |
                     [file.import_id, file.name, file.format, added, owner],
                 )
             count += inserted
-        connection.commit()
     return count
 
 
@@ -86,9 +84,9 @@ def _insert(connection: DuckDBPyConnection, folder: Path, import_id: str, rows: 
     with ThreadPoolExecutor(1) as inserter:
         counts = []
         for start in range(0, len(rows), ROWS_INSERTED):
-            lines, path = list(map(to_json, rows[start : start + ROWS_INSERTED])), folder / f"{start}.jsonl"
-            path.write_bytes(b"\n".join(lines))
-            counts.append(inserter.submit(insert, path, max(map(len, lines))))
+            with (path := folder / f"{start}.jsonl").open("wb") as file:
+                sizes = [file.write(to_json(row) + b"\n") for row in rows[start : start + ROWS_INSERTED]]
+            counts.append(inserter.submit(insert, path, max(sizes)))
         return sum(count.result() for count in counts)
 
 

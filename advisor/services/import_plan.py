@@ -54,7 +54,8 @@ class ImportPlan:
         fresh = [row for place, row in rows.items() if place not in familiar]
         notes += names_outside_the_catalogue(fresh)
         notes += soundness_notes([] if lacking else fresh, len(unchecked - familiar.keys()))
-        import_id, earlier = self._import_id(content)
+        import_id = self._import_id(content)
+        new, earlier = self._after_earlier_imports(import_id, new, len(checked))
         return FilePreview(
             name=name,
             format=reading.format,
@@ -64,20 +65,30 @@ class ImportPlan:
             unknown=unknown_conditions(fresh),
             checked=list({row["id"]: row for row in checked.values()}.values()),
             new=new,
-            notes=[*(earlier if new else ()), *reading.notes, *notes, *skip_notes],
+            notes=[*earlier, *reading.notes, *notes, *skip_notes],
         )
 
-    def _import_id(self, content: bytes) -> tuple[str, list[str]]:
-        """And a note on each other import of this file, whose id has the same first part."""
-        file_id = hashlib.sha256(content).hexdigest()[:8]
+    def _import_id(self, content: bytes) -> str:
+        """Its first part is the same for a file under any conditions."""
         terms = repr(given_fields(self.given)) + (own_mark() or "")
-        import_id = f"{file_id}-{hashlib.sha256(terms.encode()).hexdigest()[:6]}"
-        return import_id, [
-            f"this file was imported before with other conditions, as {stored.id}; "
-            "remove that import unless both are to count"
-            for stored in user_rows.stored_imports(self.store)
-            if stored.id.startswith(file_id) and stored.id != import_id
-        ]
+        return f"{hashlib.sha256(content).hexdigest()[:8]}-{hashlib.sha256(terms.encode()).hexdigest()[:6]}"
+
+    def _after_earlier_imports(
+        self, import_id: str, new: list[Fields], row_count: int
+    ) -> tuple[list[Fields], list[str]]:
+        """The rows to add, and a note on each earlier import of this file."""
+        notes = []
+        for stored in user_rows.stored_imports(self.store) if new else ():
+            if stored.id == import_id:
+                # Rows get other ids when a release spells a name otherwise, and must not count twice.
+                if stored.measurements + len(new) > row_count:
+                    return [], [f"this file is stored as {import_id}; remove that import to read it afresh"]
+            elif stored.id.startswith(import_id.partition("-")[0]):
+                notes.append(
+                    f"this file was imported before with other conditions, as {stored.id}; "
+                    "remove that import unless both are to count"
+                )
+        return new, notes
 
     def _new(
         self, rows: dict[str, Fields], stored: set[str], as_read: dict[str, Fields]

@@ -184,3 +184,13 @@ def test_output_files(run, tmp_path, user_rows):
     (tmp_path / "folder.csv").mkdir()
     assert "cannot be written" in run("evidence", "template", "-o", tmp_path / "folder.csv").stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["folder.csv", "t.xlsx"]
+
+
+def test_a_file_is_not_stored_twice_when_a_release_gives_its_rows_other_ids(run, tmp_path, monkeypatch):
+    (path := tmp_path / "runs.csv").write_text(
+        "provenance,model,hardware,framework,tpot_ms\nlocal_probe,m,l4,vllm,70"
+    )
+    assert "Added 1 " in run("import", path).stdout
+    monkeypatch.setattr("advisor.services.import_checks.ID_PREFIX", "other-")
+    again = run("import", path).stdout
+    assert "Added 0 " in again and "remove that import to read it afresh" in again
