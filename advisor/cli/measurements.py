@@ -38,7 +38,6 @@ def _row_json(row: Fields) -> dict[str, Any]:
 
 @lru_cache(maxsize=1024)
 def _blanks(provenance: Provenance, source: str) -> tuple[dict[str, None], dict[str, dict[str, Any]]]:
-
     conditions = dict.fromkeys(name for name in Measurement.model_fields if name not in METRIC_UNITS)
     figure = Figure(value=0, unit="", provenance=provenance, sources=(source,)).model_dump(mode="json")
     return conditions, {metric: figure | {"unit": unit} for metric, unit in METRIC_UNITS.items()}

@@ -42,7 +42,8 @@ def _row_checker() -> TypeAdapter[Fields]:
     """Measurement's rules. It gives the stated columns alone, in Measurement's order."""
     columns = {name: field.rebuild_annotation() for name, field in Measurement.model_fields.items()}
     stated = cast(Any, TypedDict)("stated", columns, total=False)
-    return TypeAdapter(with_config(extra="forbid", allow_inf_nan=False)(stated))
+    # A row of plain values is quicker to write out, and the collector does not track it.
+    return TypeAdapter(with_config(extra="forbid", allow_inf_nan=False, use_enum_values=True)(stated))
 
 
 def check_rows(rows: dict[str, Fields]) -> set[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from itertools import repeat
 from operator import itemgetter
 
 from advisor.catalog.hardware import measured_device
@@ -70,7 +69,9 @@ def lacking_conditions(rows: dict[str, Fields]) -> dict[str, str]:
 
 
 def _not_in_all(rows: Collection[Fields], columns: tuple[str, ...]) -> list[str]:
-    return [column for column in columns if not all(map(dict.__contains__, rows, repeat(column)))]
+    wanted = frozenset(columns)
+    partial = [row for row in rows if not wanted <= row.keys()]
+    return [column for column in columns if any(column not in row for row in partial)]
 
 
 def unknown_conditions(rows: Collection[Fields]) -> list[str]:

@@ -62,6 +62,6 @@ def keep_draft(draft_id: str, text: str) -> None:
     write_whole(path, text.encode())
     # By age and not by count, or one busy visitor would push out everyone's.
     with suppress(OSError):  # another session may be removing them too
-        for each in path.parent.glob("*.json") if is_new else ():
+        for each in path.parent.iterdir() if is_new else ():  # with what a killed writer left
             if each.stat().st_mtime < time.time() - DRAFT_KEPT_S:
                 each.unlink()

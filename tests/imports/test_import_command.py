@@ -186,11 +186,13 @@ def test_output_files(run, tmp_path, user_rows):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["folder.csv", "t.xlsx"]
 
 
-def test_a_file_is_not_stored_twice_when_a_release_gives_its_rows_other_ids(run, tmp_path, monkeypatch):
+def test_a_file_is_not_stored_twice_when_a_release_gives_its_rows_other_ids(
+    run, user_rows, tmp_path, monkeypatch
+):
     (path := tmp_path / "runs.csv").write_text(
         "provenance,model,hardware,framework,tpot_ms\nlocal_probe,m,l4,vllm,70"
     )
     assert "Added 1 " in run("import", path).stdout
     monkeypatch.setattr("advisor.services.import_checks.ID_PREFIX", "other-")
     again = run("import", path).stdout
-    assert "Added 0 " in again and "remove that import to read it afresh" in again
+    assert len(user_rows()) == 1 and "remove that import to read it afresh" in again
