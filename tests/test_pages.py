@@ -162,3 +162,17 @@ def test_a_page_that_is_drawn_again_is_the_same_and_each_figure_has_its_grounds(
     assert visit(app, "cost") == shown
     ids = re.findall(r'class="advisor-grounds" id="([\w-]+)"', shown)
     assert ids and sorted(ids) == sorted(set(re.findall(r'popovertarget="([^"]+)"', shown)))
+
+
+def test_many_workloads_are_edited_one_at_a_time_and_anothers_fault_is_still_shown():
+    app = AppTest.from_file(APP_PATH, default_timeout=120).run()
+    for _ in range(3):
+        labelled(app.button, "Add a workload").click().run()
+    (name,) = (each for each in app.text_input if each.label == "Workload name")
+    assert name.value == "workload 4"
+    name.set_value("workload 2").run()
+    labelled(app.selectbox, "Workload to edit").select("3. workload 3").run()
+    assert labelled(app.text_input, "Workload name").value == "workload 3"
+    assert "workloads[4].model: missing" in visit(app, "requirements")
+    labelled(app.selectbox, "Workload to edit").select("4. workload 2").run()
+    assert labelled(app.text_input, "Workload name").value == "workload 2"

@@ -37,12 +37,14 @@ OTHER_MODELS = {
     Right.PATHS: "Or type the path of a config.json or GGUF file.",
     Right.HUB: "Or type hf:ORG/NAME to ask Hugging Face.",
 }
+DRAWN_TOGETHER = 3  # a browser takes seconds to draw the fields of ten
+CHOSEN = "workload to edit"
 TRACE_HELP = "Azure's CSV, Mooncake's JSON lines, or a CSV with input_tokens and output_tokens."
 
 
 def workloads_form(scenario: Fields) -> None:
     entries: list[dict[str, Any]] = scenario.table["workloads"]
-    for index in range(len(entries)):
+    for index in range(len(entries)) if len(entries) <= DRAWN_TOGETHER else [_chosen_index(entries)]:
         fields = scenario.entry("workloads", index)
         with st.container(border=True):
             _presets(fields)
@@ -67,7 +69,25 @@ def workloads_form(scenario: Fields) -> None:
     unused = (f"workload {number}" for number in count(len(entries) + 1))
     name = next(name for name in unused if all(entry.get("name") != name for entry in entries))
     blank = {"name": name} | deepcopy(presets()["Chat"])
-    st.button("Add a workload", on_click=entries.append, args=(blank,))
+
+    def add() -> None:
+        st.session_state[CHOSEN] = len(entries)
+        entries.append(blank)
+
+    st.button("Add a workload", on_click=add)
+
+
+def _chosen_index(entries: list[dict[str, Any]]) -> int:
+    """It is kept apart from the widget, which starts afresh when a name changes."""
+    names = [f"{number}. {entry.get('name') or ''}" for number, entry in enumerate(entries, start=1)]
+    key = f"{CHOSEN} {st.session_state.revision} {hash(tuple(names))}"
+
+    def keep() -> None:
+        st.session_state[CHOSEN] = names.index(st.session_state[key])
+
+    index: int = min(st.session_state.get(CHOSEN, 0), len(names) - 1)
+    st.selectbox("Workload to edit", names, index, key=key, on_change=keep)
+    return index
 
 
 def _presets(fields: Fields) -> None:
