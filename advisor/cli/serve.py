@@ -29,7 +29,7 @@ def ui(
 
     from advisor.catalog.files import DATA_DIR
     from advisor.domain.base import faults_in
-    from advisor.services import sharing
+    from advisor.services import server_start, sharing
 
     if address in EVERY_ADDRESS and not host_name:
         raise typer.BadParameter(f"--address {address} needs a --host-name by which visitors reach it")
@@ -41,6 +41,8 @@ def ui(
     if shared:
         os.environ[sharing.SHARED_VARIABLE] = "1"
     sharing.skip_address_lookup()
+    server_start.keep_memory_low()
+    server_start.warm_up()
     names = [*(host_name or ()), *([address] if address and address not in EVERY_ADDRESS else [])]
     options = [("server.port", port), ("server.address", address), ("server.headless", shared or bool(names))]
     if names:

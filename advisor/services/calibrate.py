@@ -22,27 +22,23 @@ def calibration_for(
     store: Store, machines: tuple[Device, ...], independent_only: bool = False
 ) -> Calibration:
     """The shipped fit, tightened by the user's imports and probes on these machines."""
-    own = queries.own_runs(
-        store, [name for device in machines for name in {device.id, device.evidence_id}], OWN_RUNS_FITTED
-    )
-    trusted = tuple(row for row in own if row.provenance in INDEPENDENT or not independent_only)
+    unpriced = tuple(each.model_copy(update={"price_usd": None}) for each in machines)
+    return _calibration(store.path, queries.fingerprint(store), unpriced, independent_only)
+
+
+@lru_cache(maxsize=128)
+def _calibration(
+    path: Path, _fingerprint: int, machines: tuple[Device, ...], independent_only: bool
+) -> Calibration:
+    by_name = {name: device for device in machines for name in (device.id, device.evidence_id)}
+    own = queries.own_runs(Store(path), list(by_name), OWN_RUNS_FITTED)
+    trusted = [row for row in own if row.provenance in INDEPENDENT or not independent_only]
     if not trusted:
         return shipped_calibration(independent_only)
-    measured = {row.hardware for row in trusted}
-    return _tightened(
-        trusted, tuple(each for each in machines if measured & {each.id, each.evidence_id}), independent_only
-    )
-
-
-@lru_cache(maxsize=16)
-def _tightened(
-    rows: tuple[Measurement, ...], machines: tuple[Device, ...], independent_only: bool
-) -> Calibration:
     from advisor.performance.refit import tightened  # SciPy is slow to import
     from advisor.performance.training_runs import training_runs
 
-    by_name = {name: device for device in machines for name in (device.id, device.evidence_id)}
-    return tightened(shipped_calibration(independent_only), training_runs(rows, by_name))
+    return tightened(shipped_calibration(independent_only), training_runs(trusted, by_name))
 
 
 @cache

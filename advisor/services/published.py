@@ -24,9 +24,7 @@ class Published:
         self._runs: dict[tuple[str, str], EngineRuns] = {}
         self._seen: dict[tuple[str, str], frozenset[str]] = {}
         self.support = Support(store.runs_seen(independent_only))
-        self.calibration_on = lru_cache(16)(
-            partial(calibration_for, store, independent_only=independent_only)
-        )
+        self.calibration_on = partial(calibration_for, store, independent_only=independent_only)
 
     def runs_of(self, engine: str, hardware: str) -> EngineRuns:
         self.read_runs([(engine, hardware)])
