@@ -17,7 +17,7 @@ from advisor.decision.scores import POINTS_PER_DOUBLING
 from advisor.decision.sizing import INTERVAL_END_Z
 from advisor.decision.standings import Standing, standing_of
 from advisor.domain.figure import Figure
-from advisor.performance.scheduler import Floats
+from advisor.performance.arrays import Floats
 
 SEED = 0
 DRAWS = 2000

@@ -7,11 +7,9 @@ import numpy as np
 
 from advisor.catalog.frameworks import frameworks
 from advisor.catalog.models.catalogue import catalogue_model
-from advisor.decision.question import Question
 from advisor.domain.measurement import Measurement
 from advisor.domain.model import Model
-from advisor.domain.recommendation import Option, Rejection
-from advisor.performance.memory import Floats
+from advisor.performance.arrays import Floats
 
 RUNS_KEPT = 2
 LIKE_FACTOR = 1.5
@@ -86,12 +84,3 @@ RunsOf = Callable[[str, str], EngineRuns]  # by engine, and the evidence's id fo
 
 def frameworks_of(engine: str) -> list[str]:
     return [key for key, framework in frameworks().items() if framework.engine == engine]
-
-
-def target_of(question: Question, entry: Option | Rejection) -> Target:
-    workload, traffic = question.workload, question.traffic
-    precisions, devices, in_flight = workload.precisions, 1, 1.0
-    if isinstance(entry, Option):
-        precisions, devices, in_flight = (entry.precision,), entry.tp * entry.pp, entry.requests_in_flight
-    lengths = traffic.mean_input_tokens, traffic.mean_output_tokens
-    return Target(question.model, precisions, devices, max(in_flight, 1), *lengths)

@@ -11,6 +11,8 @@ from advisor.decision.caveats import fleet_caveats, speed_caveats
 from advisor.decision.cost import LINE_ORDER, PURCHASE
 from advisor.decision.draws import Draws, interval
 from advisor.decision.launch import launch_plan
+from advisor.decision.nearest import Target
+from advisor.decision.question import Question
 from advisor.decision.response import Response, response_of, slo_chance
 from advisor.decision.scores import POINTS_PER_DOUBLING, score
 from advisor.decision.service import (
@@ -29,7 +31,7 @@ from advisor.decision.standings import Standing
 from advisor.decision.unverified import unverified
 from advisor.domain.figure import Figure, estimated, sources_of, unknown
 from advisor.domain.figure_text import counted
-from advisor.domain.recommendation import Option
+from advisor.domain.recommendation import Option, Rejection
 from advisor.domain.units import GIB, HOURS_PER_YEAR
 from advisor.performance.deployment import Deployment
 from advisor.performance.memory import kv_budget_bytes, sequence_bytes, weight_bytes_per_device
@@ -238,3 +240,12 @@ def _memory(deployment: Deployment, context_tokens: int) -> dict[str, Figure]:
     }
     figures = {name: estimated(size / GIB, "GiB", how, sources) for name, (size, how) in sizes.items()}
     return {"Device memory": deployment.device.memory_gib} | figures
+
+
+def likeness_target(question: Question, entry: Option | Rejection) -> Target:
+    workload, traffic = question.workload, question.traffic
+    precisions, devices, in_flight = workload.precisions, 1, 1.0
+    if isinstance(entry, Option):
+        precisions, devices, in_flight = (entry.precision,), entry.tp * entry.pp, entry.requests_in_flight
+    lengths = traffic.mean_input_tokens, traffic.mean_output_tokens
+    return Target(question.model, precisions, devices, max(in_flight, 1), *lengths)

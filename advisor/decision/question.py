@@ -60,7 +60,7 @@ class Question:
 
     @property
     def load(self) -> float:
-        return self.traffic.requests_per_s or self.workload.clients or 0
+        return self.traffic.load
 
     @property
     def load_unit(self) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from advisor.decision.draws import DRAWS, Draws
 from advisor.domain.outlook import DoubtKind
-from advisor.performance.scheduler import Floats
+from advisor.performance.arrays import Floats
 
 CLEAR_LEAD_CHANCE = 0.8  # an assumption
 NOTABLE_SHARE = 0.15  # of the variance between two options

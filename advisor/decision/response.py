@@ -12,7 +12,7 @@ from advisor.decision.service import Outcomes
 from advisor.decision.sizer import Sized, performance_at
 from advisor.decision.sizing import INTERVAL_END_Z, MAX_REPLICAS
 from advisor.domain.figure import Figure, estimated
-from advisor.performance.scheduler import Floats
+from advisor.performance.arrays import Floats
 from advisor.performance.serving import INTERVAL_ENDS, Simulator
 
 # Slownesses are in half-widths of the 80% interval. Beyond this, a normal error has under 1% left.

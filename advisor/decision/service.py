@@ -6,15 +6,15 @@ from typing import NamedTuple
 from advisor.catalog.assumptions import length_spread
 from advisor.decision.question import Question, load_unit
 from advisor.decision.sizing import most_load_scale
-from advisor.domain.figure import Figure, estimated, sources_of
+from advisor.domain.figure import Figure, estimated
 from advisor.domain.recommendation import Option
 from advisor.performance.closed_form import batch_of
 from advisor.performance.deployment import Deployment
-from advisor.performance.estimate import NO_TPOT
+from advisor.performance.estimate import NO_TPOT, sources_behind
 from advisor.performance.explanation import time_shares
+from advisor.performance.pace import pace_of
 from advisor.performance.serving import INTERVAL_ENDS, Simulator
 from advisor.performance.trials import PERCENTILES, Outcome
-from advisor.performance.work import step_work
 
 SIMULATED = "a step-level simulation on the serving replicas"
 END_RUNGS = 4  # an interval's ends are found to 7%
@@ -40,12 +40,10 @@ def outcomes_of(simulator: Simulator, replicas: int | None) -> Outcomes:
 
 def speed_sources(simulator: Simulator) -> tuple[str, ...]:
     deployment, workload = simulator.deployment, simulator.workload
-    device = deployment.device
     spread = (
         () if workload.fixed_lengths or workload.trace else (length_spread(workload.length_spread).source,)
     )
-    specifications = sources_of(device.bandwidth_gb_s, device.bf16_tflops)
-    return (*simulator.trust.sources, *specifications, *deployment.model.sources, *spread)
+    return (*sources_behind(deployment, simulator.trust), *spread)
 
 
 def latency_ends_ms(metric: str, values_ms: list[float], simulator: Simulator) -> list[float]:
@@ -86,7 +84,7 @@ def most_load(simulator: Simulator, replicas: int, scale: float, sources: tuple[
         most_load_scale(simulator, replicas, end, scale * factor**-end, rungs_apart=END_RUNGS)
         for end in INTERVAL_ENDS
     ]
-    loads = [(simulator.traffic.requests_per_s or workload.clients or 0) * each for each in (scale, *ends)]
+    loads = [simulator.traffic.load * each for each in (scale, *ends)]
     if workload.clients:
         loads = [math.floor(load) for load in loads]
     formula = "the highest simulated load within the SLO, at the estimated speed and at its interval's ends"
@@ -100,6 +98,5 @@ def time_shares_of(question: Question, deployment: Deployment, option: Option) -
         return {}
     running = min(option.requests_in_flight, deployment.max_sequences * deployment.lanes)
     batch = batch_of(deployment, running, traffic.mean_input_tokens, traffic.mean_output_tokens)
-    return time_shares(
-        step_work(deployment), question.calibration.coefficients(deployment), batch, median_ms / 1000
-    )
+    pace = pace_of(deployment, question.calibration)
+    return time_shares(pace.work, pace.fit, batch, median_ms / 1000)

@@ -4,7 +4,7 @@ from advisor.domain.base import InputError, Record
 from advisor.domain.figure import Figure, estimated, sources_of, unknown
 from advisor.domain.measurement import METRIC_UNITS, THROUGHPUT, Measurement, Nearness, lead
 from advisor.domain.units import gib_text
-from advisor.performance.calibration import Calibration
+from advisor.performance.calibration import Calibration, Trust
 from advisor.performance.ceiling import Ceiling, Limit, Load
 from advisor.performance.closed_form import USUAL_OPENING_SHARE, batch_of, closed_loop, fixed_batch
 from advisor.performance.deployment import Deployment
@@ -15,7 +15,7 @@ from advisor.performance.memory import (
     sequences_that_fit,
     weight_bytes_per_device,
 )
-from advisor.performance.work import step_work
+from advisor.performance.pace import pace_of
 
 FORMULA = "bandwidth and compute bounds with fitted efficiencies"
 NO_TPOT = unknown("ms", "a reply of one token has no TPOT")
@@ -63,19 +63,15 @@ def estimate(
     )
     batch = batch_of(deployment, running, load.input_tokens, output_tokens, load.cached_tokens, opening_share)
     serve = fixed_batch if load.in_step else closed_loop
-    work, fit = step_work(deployment), calibration.coefficients(deployment)
+    pace = pace_of(deployment, calibration)
+    work, fit = pace.work, pace.fit
     ttft_s, tpot_s = map(float, serve(work, fit, batch))
     shares = time_shares(work, fit, batch, tpot_s)
     reply_s = ttft_s + tpot_s * (output_tokens - 1)
     queued_s = reply_s * (concurrency / running - 1)
 
-    trust, device = calibration.trust(deployment, is_batched=running > 1), deployment.device
-    sources = (
-        *trust.sources,
-        *sources_of(device.bandwidth_gb_s, device.bf16_tflops),
-        *deployment.model.sources,
-    )
-    limits = limits_of(deployment, load)
+    trust = pace.trust(is_batched=running > 1)
+    sources, limits = sources_behind(deployment, trust), limits_of(deployment, load)
 
     def figure(metric: str, value: float, factor: float) -> Figure:
         """Its better end stops at the ceiling."""
@@ -98,6 +94,11 @@ def estimate(
         bound_by=next(iter(shares)),
         time_shares=shares,
     )
+
+
+def sources_behind(deployment: Deployment, trust: Trust) -> tuple[str, ...]:
+    device = deployment.device
+    return *trust.sources, *sources_of(device.bandwidth_gb_s, device.bf16_tflops), *deployment.model.sources
 
 
 def limits_of(deployment: Deployment, load: Load) -> dict[str, Limit]:

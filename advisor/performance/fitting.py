@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
 
+from advisor.performance.arrays import Floats
 from advisor.performance.closed_form import Batch
-from advisor.performance.memory import Floats
 from advisor.performance.observations import METRICS, Observation, log_seconds
 from advisor.performance.pools import LEVELS, NAMES, PECULIAR
 from advisor.performance.step_time import Coefficients

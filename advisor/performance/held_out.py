@@ -11,13 +11,13 @@ import numpy as np
 
 from advisor.catalog.hardware import USUAL_MAKERS
 from advisor.domain.figure import Provenance
-from advisor.domain.measurement import Nearness
+from advisor.domain.measurement import Measurement, Nearness
 from advisor.performance.calibration import NEARNESS, Calibration, evidence_keys, stratum_of
 from advisor.performance.deployment import Segment
 from advisor.performance.fitting import Problem
 from advisor.performance.observations import Observation, log_error
 from advisor.performance.pools import chip_of, own_pools
-from advisor.performance.refit import calibration_of, tightened
+from advisor.performance.refit import calibration_of, fitted, problem_of, tightened
 from advisor.performance.training_runs import TrainingRun
 
 FOLDS = 10
@@ -173,3 +173,14 @@ def _in_order(factors: list[float | None]) -> list[float]:
     on_class = max(on_class or unmeasured, on_device or 1)
     on_device = on_device or on_class
     return [own or on_device, on_device, on_class, unmeasured]
+
+
+def calibrate(measurements: Sequence[Measurement]) -> tuple[Calibration, list[Fold]]:
+    """With its folds by group, on which it is scored."""
+    problem = problem_of(measurements)
+    scored = list(folds(problem, by_group))
+    farther = (fold for split in (by_device, by_engine_and_class) for fold in folds(problem, split))
+    errors = [each for fold in (*scored, *farther) for each in errors_in(fold)]
+    for variant in (errors_after_a_probe, errors_without_names):
+        errors += [each for fold in scored for each in variant(fold)]
+    return fitted(problem).model_copy(update={"factors": interval_factors(errors)}), scored

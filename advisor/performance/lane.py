@@ -6,9 +6,10 @@ import numpy as np
 
 from advisor.catalog.frameworks import frameworks
 from advisor.domain.framework import Framework
+from advisor.performance.arrays import Floats, Ints
 from advisor.performance.memory import kv_budget_bytes, sequence_bytes
 from advisor.performance.pace import Pace
-from advisor.performance.scheduler import Engine, Floats, Ints, Requests
+from advisor.performance.scheduler import Engine, Requests
 from advisor.performance.step_time import (
     intake_s,
     prompt_attention_s,

@@ -4,14 +4,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from advisor.domain.model import BodyPart, CacheLayers
 from advisor.domain.precision import KV_BYTES_PER_ELEMENT, WEIGHT_FORMATS
 from advisor.domain.units import GIB
+from advisor.performance.arrays import Floats
 from advisor.performance.deployment import Deployment
-
-Floats = NDArray[np.float64]
 
 # Assumptions.
 DEDICATED_USABLE_SHARE = 0.92

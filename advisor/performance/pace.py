@@ -4,9 +4,9 @@ from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
+from advisor.performance.arrays import Floats
 from advisor.performance.calibration import Calibration, Trust
 from advisor.performance.deployment import Deployment
-from advisor.performance.scheduler import Floats
 from advisor.performance.step_time import Coefficients, weights_s, weights_with_prompt_s
 from advisor.performance.work import StepWork, step_work
 

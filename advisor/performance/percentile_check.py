@@ -7,10 +7,11 @@ import numpy as np
 
 from advisor.catalog.assumptions import length_spread
 from advisor.domain.measurement import Measurement
+from advisor.performance.arrays import Floats, Ints
 from advisor.performance.calibration import Calibration
 from advisor.performance.lane import Lane
 from advisor.performance.pace import Pace
-from advisor.performance.scheduler import Feed, Floats, Ints, Limits, run_schedule
+from advisor.performance.scheduler import Feed, Limits, run_schedule
 from advisor.performance.traffic import Mix
 from advisor.performance.training_runs import TrainingRun
 from advisor.performance.trials import latencies_ms

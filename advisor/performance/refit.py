@@ -8,10 +8,10 @@ import numpy as np
 
 from advisor.domain.figure import Provenance
 from advisor.domain.measurement import PROBE_HARNESS, Measurement
+from advisor.performance.arrays import Floats
 from advisor.performance.calibration import Calibration, Phase, probe_key
 from advisor.performance.fitting import Mask, Problem
 from advisor.performance.kernel_timings import kernel_observations
-from advisor.performance.memory import Floats
 from advisor.performance.observations import Observation, log_error, run_observations
 from advisor.performance.pools import OWN_LEVELS, own_pools
 from advisor.performance.training_runs import TrainingRun, training_runs

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from advisor.domain.trace import BLOCK_TOKENS, Trace
+from advisor.performance.arrays import Floats, Ints
 from advisor.performance.compiling import compiled
-from advisor.performance.scheduler import Floats, Ints
 
 # Whole lanes are replayed until they hold this many requests; the other lanes are taken to fare alike.
 ENOUGH_REQUESTS = 30_000

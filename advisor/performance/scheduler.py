@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from advisor.performance.arrays import Floats, Ints
 from advisor.performance.compiling import compiled
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 
 # An ending is one number: its step, above these many bits for its request.
 REQUEST_BITS = 22

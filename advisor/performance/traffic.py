@@ -10,8 +10,8 @@ import numpy as np
 from advisor.catalog.assumptions import length_spread
 from advisor.domain.scenario import Workload
 from advisor.domain.trace import Trace
+from advisor.performance.arrays import Floats, Ints
 from advisor.performance.replay import Replay
-from advisor.performance.scheduler import Floats, Ints
 
 SEED = 0
 MIN_REQUESTS = 4000
@@ -45,6 +45,11 @@ class Traffic:
     @property
     def context_tokens(self) -> int:
         return self.mix.context_tokens
+
+    @property
+    def load(self) -> float:
+        """Requests a second, or clients."""
+        return self.requests_per_s or self.workload.clients or 0
 
     @property
     def has_blocks(self) -> bool:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from advisor.performance.arrays import Floats, Ints
 from advisor.performance.calibration import Trust
 from advisor.performance.lane import Lane, caches_prefixes
 from advisor.performance.pace import Pace
 from advisor.performance.replay import deal
-from advisor.performance.scheduler import Engine, Feed, Floats, Ints, Limits, Requests, run_schedule
+from advisor.performance.scheduler import Engine, Feed, Limits, Requests, run_schedule
 from advisor.performance.traffic import Traffic, unit_gaps
 
 PERCENTILES = (50, 95, 99)

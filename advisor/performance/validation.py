@@ -1,4 +1,4 @@
-"""Fits a calibration with its intervals, and scores it on held-out runs against the targets."""
+"""Scores a fit on held-out runs against the targets."""
 
 import math
 from collections import defaultdict
@@ -11,12 +11,10 @@ from advisor.catalog.hardware import devices
 from advisor.domain.accuracy import Accuracy, Score
 from advisor.domain.figure_text import counted, to_digits
 from advisor.domain.likeness import ENGINE, differences
-from advisor.domain.measurement import Measurement
 from advisor.performance import held_out
-from advisor.performance.calibration import Calibration, measured_factor
-from advisor.performance.held_out import Fold, HeldOut, errors_in, folds, group_weights, interval_factors
+from advisor.performance.calibration import measured_factor
+from advisor.performance.held_out import Fold, HeldOut, errors_in, group_weights, interval_factors
 from advisor.performance.percentile_check import percentile_errors
-from advisor.performance.refit import fitted, problem_of
 
 # The highest mean error aimed at, in percent.
 TARGETS = {
@@ -31,19 +29,6 @@ WINNER_TARGET_PERCENT = 95
 CLEAR_WIN = 1.1
 COVERAGE_TARGET_PERCENT = (72, 90)
 POINTS_KEPT = 600
-
-
-def calibrate(measurements: Sequence[Measurement]) -> tuple[Calibration, list[Fold]]:
-    """With its folds by group, on which it is scored."""
-    problem = problem_of(measurements)
-    by_group = list(folds(problem, held_out.by_group))
-    farther = (
-        fold for split in (held_out.by_device, held_out.by_engine_and_class) for fold in folds(problem, split)
-    )
-    errors = [each for fold in (*by_group, *farther) for each in errors_in(fold)]
-    for variant in (held_out.errors_after_a_probe, held_out.errors_without_names):
-        errors += [each for fold in by_group for each in variant(fold)]
-    return fitted(problem).model_copy(update={"factors": interval_factors(errors)}), by_group
 
 
 def accuracy(by_group: Sequence[Fold]) -> Accuracy:

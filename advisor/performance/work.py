@@ -10,8 +10,9 @@ from advisor.domain.hardware import Device
 from advisor.domain.model import CacheLayers
 from advisor.domain.precision import WEIGHT_FORMATS
 from advisor.domain.units import GB, TERA
+from advisor.performance.arrays import Floats
 from advisor.performance.deployment import Deployment
-from advisor.performance.memory import Floats, entry_bytes, weight_bytes
+from advisor.performance.memory import entry_bytes, weight_bytes
 
 # A float for one deployment; an array when the fit stacks many.
 Term = Any

@@ -70,7 +70,8 @@ def validate_audit() -> dict[str, tuple[Score, ...]]:
 
 def write_fits(folder: Path) -> Iterator[Path]:
     """One to all the shipped evidence, with its accuracy, and one to the independent part."""
-    from advisor.performance.validation import accuracy, calibrate
+    from advisor.performance.held_out import calibrate
+    from advisor.performance.validation import accuracy
 
     rows = _shipped_rows()
     for independent_only in (False, True):

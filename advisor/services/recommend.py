@@ -12,7 +12,7 @@ from advisor.catalog.files import DATA_DIR
 from advisor.catalog.hardware import FACT_UNITS
 from advisor.catalog.sources import source_of, sources
 from advisor.decision.decide import Decision
-from advisor.decision.nearest import target_of
+from advisor.decision.options import likeness_target
 from advisor.decision.question import Question, scaled_load
 from advisor.decision.sizer import sizer_for
 from advisor.decision.standings import Case, Standing, contest
@@ -174,7 +174,7 @@ def _result(decision: Decision, evidence: Published, detail: Detail) -> Workload
         if (entry.framework, entry.hardware) not in detailed:
             return entry
         nearest = evidence.runs_of(entry.engine, evidence_ids[entry.hardware]).nearest(
-            target_of(question, entry)
+            likeness_target(question, entry)
         )
         return entry.model_copy(update={"nearest_runs": nearest})
 

@@ -25,7 +25,7 @@ def keep_memory_low() -> None:
 def warm_up() -> None:
     """Fills the store and compiles the simulator while the form is filled in. A page reports any fault."""
     program = "from advisor.cli.main import app; app()"
-    command = [sys.executable, "-P", "-c", program, "recommend", example_paths()[QUICK_EXAMPLE]]
+    command = [sys.executable, "-P", "-c", program, "recommend", str(example_paths()[QUICK_EXAMPLE])]
     # In a process of its own, since the compiler's memory is never given back.
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     threading.Thread(target=child.wait, daemon=True).start()

@@ -1,6 +1,7 @@
 """The answer to the scenario being edited."""
 
 import gc
+import time
 
 import streamlit as st
 
@@ -17,16 +18,19 @@ from advisor.ui.navigation import REQUIREMENTS
 # An answer is many small, lasting objects. At Python's default, making one sets off full collections.
 gc.set_threshold(50_000)
 STEPS_WORTH_A_BAR = 3
+BAR_PAUSE_S = 0.5  # each move makes the browser redraw, on the cores that do the sizing
 EVERY_OPTION = "Show every option"
 
 
 def answer_with_progress(
     scenario: Scenario, with_curves: bool = False, with_sweep: bool = False, every_option: bool = False
 ) -> Recommendation:
-    bar = st.empty()
+    bar, due_at = st.empty(), time.monotonic() + BAR_PAUSE_S
 
     def show(done: int, steps: int) -> None:
-        if steps >= STEPS_WORTH_A_BAR:
+        nonlocal due_at
+        if steps >= STEPS_WORTH_A_BAR and time.monotonic() > due_at:
+            due_at = time.monotonic() + BAR_PAUSE_S
             bar.progress(done / steps, f"{done} of {steps} kinds of device, for this step")
 
     with st.spinner("Sizing each framework on each device...", show_time=True), progress_to(show):
