@@ -216,7 +216,7 @@ def test_percentile_errors_weigh_every_group_alike(measurements):
 
     chosen = [*[measured_at(first, 1.5, 1.5)] * 3, measured_at(other, 0.9, 1)]
     errors = percentile_errors(chosen, shipped_calibration())
-    assert errors["ttft_ms"] == pytest.approx((30, 5, 1.5, 2, 4)) and errors["tpot_ms"].groups == 0
+    assert errors["ttft_ms"] == pytest.approx((30, 5, 2)) and errors["tpot_ms"].groups == 0
 
 
 def test_the_simulated_tail_of_tpot_is_near_the_measured_one(measurements):
