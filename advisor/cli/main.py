@@ -56,7 +56,7 @@ def recommend(
     if as_json:
         typer.echo(answer.model_dump_json(indent=2, ensure_ascii=True))
     else:
-        from advisor.cli.terminal import print_recommendation
+        from advisor.cli.recommendation import print_recommendation
 
         print_recommendation(answer, everything)
 

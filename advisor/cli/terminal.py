@@ -1,4 +1,4 @@
-"""Draws a report in the terminal."""
+"""Draws sections and their blocks in the terminal."""
 
 import sys
 import textwrap
@@ -11,9 +11,7 @@ from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
 from advisor.domain.figure_text import PROVENANCE_LABELS, interval_text, value_text
-from advisor.domain.recommendation import Recommendation
 from advisor.report.document import Block, Bullets, Cell, KeyFigures, Section, Table, Text
-from advisor.report.outline import closing_sections, joint_sections, workload_reports
 from advisor.report.style import PROVENANCE_COLOURS
 
 TEXT_STYLES = {"lead": "bold", "subheading": "bold", "note": "dim"}
@@ -29,30 +27,13 @@ def open_console() -> Console:
     return console
 
 
-def print_recommendation(answer: Recommendation, everything: bool) -> None:
-    console = open_console()
-    console.print(answer.scenario.title, style="bold")
-    for report in workload_reports(answer, everything):
-        body = (report.decision, *report.ranking, *report.costs, *report.outlook)
-        for section in (*body, *report.cost_details, *report.details):
-            if everything or section.is_essential:
-                _print_section(console, section, f"{report.name}: ")
-    for section in (*joint_sections(answer), *closing_sections(answer)):
-        if everything or section.is_essential:
-            _print_section(console, section, "")
-    if not everything:
-        console.print(
-            "\nAdd --all for every option, the rubrics, published runs and assumptions.", style="dim"
-        )
-
-
 def print_sections(sections: Iterable[Section]) -> None:
     console = open_console()
     for section in sections:
-        _print_section(console, section, "")
+        print_section(console, section, "")
 
 
-def _print_section(console: Console, section: Section, prefix: str) -> None:
+def print_section(console: Console, section: Section, prefix: str) -> None:
     console.print()
     console.rule(RichText(prefix + section.title, style="bold"), align="left", style="dim")
     for block in section.blocks:

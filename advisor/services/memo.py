@@ -5,9 +5,7 @@ from pathlib import Path
 
 from advisor.catalog.files import write_whole
 from advisor.catalog.scenarios import scenario_toml
-from advisor.domain.claim import Audit
 from advisor.domain.recommendation import Recommendation
-from advisor.evidence.store import Store, store_path
 from advisor.report.memo import memo_pdf
 from advisor.report.memo_fonts import without_glyphs
 from advisor.report.memo_markdown import memo_markdown
@@ -16,18 +14,12 @@ from advisor.services.claims import claims_for, your_claims
 CHARACTERS_NAMED = 8
 
 
-def _audits(answer: Recommendation) -> list[Audit]:
-    # They make many small queries. With the file held open, none opens it again, which halves their time.
-    with Store(store_path()).connect(read_only=True):
-        return claims_for(answer)
-
-
 def make_memo(answer: Recommendation) -> bytes:
-    return memo_pdf(answer, _audits(answer), date.today())
+    return memo_pdf(answer, claims_for(answer), date.today())
 
 
 def make_markdown(answer: Recommendation) -> bytes:
-    return memo_markdown(answer, _audits(answer), date.today()).encode()
+    return memo_markdown(answer, claims_for(answer), date.today()).encode()
 
 
 def glyph_warning(answer: Recommendation) -> str | None:
