@@ -33,8 +33,9 @@ class Deployment:
     is_dated: bool = False  # an engine release from before CURRENT_SINCE
 
     def __hash__(self) -> int:
-        # Models hold dictionaries, so hash a little and leave the rest to equality.
-        return hash((self.model.name, self.device.id, self.framework.id, self.precision, self.tp, self.pp))
+        # Models and frameworks hold dictionaries, so only what a batch of queries varies stands for them.
+        model = self.model.name, self.model.parameters, *self.model.weight_bytes.values()
+        return hash(tuple((vars(self) | {"model": model, "framework": self.framework.id}).values()))
 
     @property
     def segment(self) -> Segment:
