@@ -6,12 +6,13 @@ import pytest
 from advisor.catalog.hardware import find_device
 from advisor.decision.audit import trial
 from advisor.domain.hardware import CustomDevice
-from advisor.domain.measurement import INDEPENDENT
+from advisor.domain.measurement import INDEPENDENT, Measurement
 from advisor.performance.calibration import release_number, shipped_calibration
 from advisor.performance.held_out import by_group, folds
 from advisor.performance.observations import log_error
 from advisor.performance.pools import chip_of
 from advisor.performance.refit import fitted, problem_of
+from advisor.performance.training_runs import training_runs
 from advisor.performance.validation import accuracy
 from advisor.services.calibrate import shipped_accuracy
 
@@ -152,3 +153,21 @@ def test_a_cpus_design_is_read_from_its_name(name, chip):
 def test_release_numbers():
     names = ("v0.5.3.post1", "b2843 cuda", "2024.3", "8e672ef", "22397c3", "latest")
     assert list(map(release_number, names)) == [(0, 5), (2843,), (2024, 3), (), (), ()]
+
+
+def own_run(**conditions):
+    usual = {"id": "a", "source": "imported", "provenance": "local_probe", "model": "Qwen/Qwen3-8B"}
+    usual |= {"hardware": "l40s", "framework": "vllm", "precision": "bf16", "devices": 1, "concurrency": 1}
+    return Measurement(**usual | {"input_tokens": 128, "output_tokens": 128, "tpot_ms": 90} | conditions)
+
+
+def test_a_later_run_replaces_only_one_of_its_own_mode():
+    earlier = own_run(mode="closed_loop", date="2026-01-01")
+    for mode, kept in (("fixed_batch", ["a", "b"]), ("closed_loop", ["b"])):
+        runs = training_runs([earlier, own_run(id="b", mode=mode, date="2026-06-01")])
+        assert [run.measurement.id for run in runs] == kept
+
+
+def test_a_run_is_fitted_with_the_engine_that_its_hardware_uses():
+    (run,) = training_runs([own_run(framework="sglang", hardware="apple-m1-max", mode="closed_loop")])
+    assert run.deployment.framework.engine == "mlx"
